@@ -1,0 +1,1 @@
+"""Small, near-optimal decision trees, evolved in about a second."""

@@ -1,0 +1,1 @@
+"""The Cython code that ``gatree._core`` is compiled from."""

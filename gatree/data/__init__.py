@@ -1,0 +1,1 @@
+"""From a table to the ranks that the search reads."""

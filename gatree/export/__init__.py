@@ -1,0 +1,1 @@
+"""What a fitted tree is turned into: text, code, plots and files."""
