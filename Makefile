@@ -1,0 +1,77 @@
+# Every target sets up what it needs in $(VENV), given Python, make and a C compiler.
+
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(abspath $(VENV))/bin
+export PATH := $(BIN):$(PATH)
+
+SOURCES := pyproject.toml setup.py gatree/_core.pyx $(wildcard gatree/*.pxd gatree/_kernel/*.pxd gatree/_kernel/*.h)
+
+# The stamps are named after setup.py's switches, so that changing one builds again.
+SWITCHES := b$(GATREE_BOUNDSCHECK)-s$(GATREE_SANITIZE)-o$(GATREE_OPENMP)
+PLAIN := $(VENV)/plain-$(SWITCHES).stamp
+DEV := $(VENV)/dev-$(SWITCHES).stamp
+
+.PHONY: demo test lint test-checked test-sanitized test-install sdist clean
+
+demo: $(PLAIN)
+	"$(BIN)/gatree" demo
+
+test: $(DEV)
+	"$(BIN)/python" -m pytest
+
+lint: $(DEV)
+	"$(BIN)/ruff" check .
+	"$(BIN)/ruff" format --check .
+	cython-lint $$(find . -name '.?*' -prune -o -name build -prune -o \( -name '*.pyx' -o -name '*.pxd' \) -print)
+	"$(BIN)/mypy" gatree
+
+# Build the source distribution in build/$@ with the variables $(1), and test it there with the
+# variables $(2). The checkout's own build is left as it is.
+define test-variant
+	rm -rf build/$@ && mkdir -p build/$@
+	tar -xzf dist/*.tar.gz -C build/$@ --strip-components=1
+	cd build/$@ && $(1) python setup.py -q build_ext --inplace
+	cd build/$@ && PYTHONPATH="$$PWD" $(2) python -m pytest --capture=sys
+endef
+
+test-checked: sdist
+	$(call test-variant,GATREE_BOUNDSCHECK=1)
+
+# For gcc on Linux. Python is not instrumented, so the runtime must load before it, with the C++
+# library whose exceptions it intercepts; and Python never frees everything.
+ASAN = ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
+	LD_PRELOAD="$$(gcc -print-file-name=libasan.so) libstdc++.so.6"
+
+test-sanitized: sdist
+	$(call test-variant,CC=gcc GATREE_SANITIZE=1,$(ASAN))
+
+FROM ?= sdist wheel git
+
+test-install: sdist
+	bash .ci/test-install $(FROM)
+
+sdist: $(DEV)
+	rm -rf dist
+	"$(BIN)/python" -m build --quiet --sdist --no-isolation
+
+clean:
+	rm -rf $(VENV) build dist *.egg-info gatree/*.so
+
+$(VENV)/pyvenv.cfg:
+	$(PYTHON) -m venv $(VENV)
+
+$(PLAIN): $(SOURCES) $(VENV)/pyvenv.cfg
+	$(call install,.)
+
+$(DEV): $(SOURCES) $(VENV)/pyvenv.cfg
+	$(call install,.[dev])
+	@touch $(PLAIN)
+
+# pip hides the build's output, and with it the warning that OpenMP is absent: repeat that.
+define install
+	@rm -f $(VENV)/*.stamp $(VENV)/pip.log
+	"$(BIN)/python" -m pip install --quiet --disable-pip-version-check --log $(VENV)/pip.log --editable "$(1)"
+	@grep -B1 -A4 'WITHOUT OpenMP' $(VENV)/pip.log >&2 || true
+	@touch $@
+endef
