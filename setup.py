@@ -28,6 +28,7 @@ DIRECTIVES = {
     "initializedcheck": BOUNDSCHECK,
     "wraparound": False,
     "cdivision": True,
+    "show_performance_hints": not BOUNDSCHECK,
 }
 
 # Fused multiply-adds would round differently on each instruction set, and change the tree.
@@ -121,7 +122,6 @@ class BuildCore(build_ext):
             build_dir=self.build_temp,
             compiler_directives=DIRECTIVES,
             force=self.force,
-            show_performance_hints=not BOUNDSCHECK,
         )
         ext.sources = translated.sources
         super().build_extension(ext)
