@@ -1,0 +1,153 @@
+"""What every fitted model can do."""
+
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_matrix
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags
+
+from gatree.data.schema import Schema
+from gatree.data.table import read_table
+from gatree.tree import Tree
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class ReadableTree:
+    """The methods that need only ``schema_``, ``tree_`` and, if there are labels, ``classes_``."""
+
+    schema_: Schema
+    tree_: Tree
+
+    def _fitted(self) -> tuple[Schema, Tree, NDArray | None]:
+        if not hasattr(self, "tree_"):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first.")
+        return self.schema_, self.tree_, getattr(self, "classes_", None)
+
+    def _install(self, schema: Schema, tree: Tree) -> None:
+        """Check a tree and make it the model's; ``classes_`` must be set before."""
+        tree.check(schema)
+        classes = getattr(self, "classes_", None)
+        if tree.value.shape[1] != (1 if classes is None else len(classes)):
+            raise ValueError("The tree is damaged: its outputs do not match the model's classes.")
+        self.schema_, self.tree_ = schema, tree
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        getattr(super(), "__setstate__", vars(self).update)(state)
+        if "tree_" in state:
+            self._install(self.schema_, self.tree_)
+
+    def get_depth(self) -> int:
+        """Return the largest number of questions between the root and a leaf."""
+        return int(self._fitted()[1].depths().max())
+
+    def get_n_leaves(self) -> int:
+        """Return the number of leaves."""
+        tree = self._fitted()[1]
+        return int(np.count_nonzero(tree.is_leaf & ~tree.is_link))
+
+    def plot(self, ax: "Axes | None" = None, **options: Any) -> "Axes":
+        """Draw the tree with matplotlib.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure sized to the tree.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
+        from gatree.export.plot import plot_tree
+
+        return plot_tree(*self._fitted(), ax=ax, **options)
+
+
+class TreeModel(ReadableTree, BaseEstimator):
+    """A scikit-learn estimator that predicts with one tree. Its fit calls `_install`."""
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "tree_")
+
+    def _install(self, schema: Schema, tree: Tree) -> None:
+        super()._install(schema, tree)
+        self.n_features_in_ = len(schema.columns)
+        vars(self).pop("feature_names_in_", None)
+        if schema.named:
+            self.feature_names_in_ = np.array([c.name for c in schema.columns], dtype=object)
+        classes = self._fitted()[2]
+        self._used = tree.used
+        self._outputs = tree.value[:, 0].copy() if classes is None else classes[tree.label]
+
+    def _leaves(self, X: Any) -> NDArray[np.intp]:
+        schema, tree, _ = self._fitted()
+        return tree.apply(*read_table(X, schema).cells(self._used))
+
+    def predict(self, X: Any) -> NDArray:
+        """Return the label, or in regression the value, of each row's leaf.
+
+        Parameters
+        ----------
+        X : data frame, array or sparse matrix
+            The columns of a frame are matched by name.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+        """
+        leaves = self._leaves(X)
+        return self._outputs.take(leaves)
+
+    def apply(self, X: Any) -> NDArray[np.intp]:
+        """Return the number of each row's leaf, as the exports and `leaf_table` give it."""
+        return self._leaves(X)
+
+    def decision_path(self, X: Any) -> csr_matrix:
+        """Return a sparse (n_rows, n_nodes) matrix with a 1 at each node that a row passes."""
+        reached, leaf_of_row = np.unique(self._leaves(X), return_inverse=True)
+        parents = self.tree_.parents()
+        rows, nodes = [np.arange(len(reached))], [reached]
+        while (climbs := nodes[-1] > 0).any():
+            rows.append(rows[-1][climbs])
+            nodes.append(parents[nodes[-1][climbs]])
+        where = np.concatenate(rows), np.concatenate(nodes)
+        ones = np.ones(len(where[0]), dtype=np.intp)
+        return csr_matrix((ones, where), shape=(len(reached), len(parents)))[leaf_of_row]
+
+    @property
+    def feature_importances_(self) -> NDArray[np.float64]:
+        """Each column's share of the impurity that the splits remove; all 0 for a single leaf."""
+        schema, tree, _ = self._fitted()
+        inner = np.flatnonzero(~tree.is_leaf)
+        total = tree.weight * tree.impurity
+        gains = total[inner] - total[inner + 1] - total[tree.splits["right"][inner]]
+        gains = np.bincount(tree.splits["feature"][inner], gains, len(schema.columns)).clip(0)
+        return gains / (gains.sum() or 1.0)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model as JSON, which `gatree.load` reads; a file is replaced atomically."""
+        from gatree.export.model_file import save
+
+        self._fitted()
+        save(self, path)
+
+
+class TreeClassifier(ClassifierMixin, TreeModel):
+    """A `TreeModel` whose leaves hold labels. Its fit sets ``classes_`` before `_install`."""
+
+    classes_: NDArray
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """Return the class probabilities of each row's leaf, in the order of ``classes_``."""
+        leaves = self._leaves(X)
+        return self.tree_.value.take(leaves, axis=0)

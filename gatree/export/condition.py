@@ -1,0 +1,100 @@
+"""A set of values of one column, and how it reads."""
+
+from dataclasses import dataclass, replace
+from math import inf
+
+from gatree.data.schema import Column, Level
+from gatree.data.thresholds import format_value
+
+
+@dataclass(frozen=True)
+class Condition:
+    """The values of column number ``feature`` that take some branch.
+
+    Attributes
+    ----------
+    low, high : float
+        In an ordered column, ``low <= x < high``. Infinity is a value like any other, so "no upper
+        bound" is None.
+    codes, negated : frozenset of int, bool
+        In a categorical column, the levels with these codes or, if ``negated``, every value but
+        those. Rare and unseen values have no name, so exactly the negated conditions hold them.
+    missing : bool
+        Whether a missing value meets the condition.
+    """
+
+    feature: int
+    column: Column
+    low: float = -inf
+    high: float | None = None
+    codes: frozenset[int] = frozenset()
+    negated: bool = True
+    missing: bool = True
+
+    @property
+    def levels(self) -> list[Level]:
+        """The levels that ``codes`` stands for."""
+        return [self.column.levels[code] for code in sorted(self.codes)]
+
+    @property
+    def no_value(self) -> bool:
+        """Whether nothing meets the condition, missing values aside."""
+        return not (self.negated or self.codes) or (self.high is not None and self.high <= self.low)
+
+    @property
+    def any_value(self) -> bool:
+        """Whether everything meets the condition, missing values aside."""
+        return self.negated and not self.codes and self.low == -inf and self.high is None
+
+    def __and__(self, other: "Condition") -> "Condition":
+        if self.negated:
+            codes = self.codes | other.codes if other.negated else other.codes - self.codes
+        else:
+            codes = self.codes - other.codes if other.negated else self.codes & other.codes
+        return Condition(
+            self.feature,
+            self.column,
+            max(self.low, other.low),
+            min((high for high in (self.high, other.high) if high is not None), default=None),
+            codes,
+            self.negated and other.negated,
+            self.missing and other.missing,
+        )
+
+    def within(self, known: "Condition") -> "Condition":
+        """Return the same condition for rows that meet ``known``, less what ``known`` settles."""
+        both = self & known
+        codes = both.codes - known.codes if both.negated else both.codes
+        return replace(self, codes=codes, negated=both.negated, missing=both.missing)
+
+    def describe(self, missing: bool = True) -> str:
+        """Return the condition in words, leaving out "or missing" unless ``missing``."""
+        name = printable(self.column.name)
+        if self.no_value:
+            return f"{name} is missing" if self.missing else f"{name} has no possible value"
+        if self.any_value:
+            return f"{name} is anything" if self.missing else f"{name} is not missing"
+        words = self._levels(name) if self.codes else self._range(name)
+        return f"{words} or missing" if missing and self.missing else words
+
+    def _range(self, name: str) -> str:
+        if self.high is None:
+            return f"{name} >= {format_value(self.column, self.low)}"
+        below = f"{name} < {format_value(self.column, self.high)}"
+        return below if self.low == -inf else f"{format_value(self.column, self.low)} <= {below}"
+
+    def _levels(self, name: str) -> str:
+        first, *others = levels = self.levels
+        if others:
+            listed = ", ".join(printable(level, reserved=",{}") for level in levels)
+            return f"{name} {'not in' if self.negated else 'in'} {{{listed}}}"
+        if self.negated and all(isinstance(level, bool) for level in self.column.levels):
+            return f"{name} = {not first}"
+        return f"{name} {'!=' if self.negated else '='} {printable(first)}"
+
+
+def printable(value: object, reserved: str = "") -> str:
+    """Return a name, level or label as it is, or quoted where it would be misread on a line."""
+    text = str(value)
+    plain = text and text.isprintable() and text == text.strip() and not set(reserved) & set(text)
+    return text if plain else repr(text)

@@ -1,0 +1,156 @@
+"""The one walk of a fitted tree, which feeds every export and plot."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from gatree.data.schema import Schema
+from gatree.export.condition import Condition
+from gatree.tree import LEAF, Tree
+
+#: What `Branch.text` and `Node.rule_text` leave unsaid.
+MISSING_NOTE = "Unless a branch names them, missing values follow the branch with the most rows."
+
+
+@dataclass(eq=False)
+class Branch:
+    """One answer to a node's question.
+
+    Among the rows at a node, each meets the ``condition`` of exactly one branch (or, in a multiway
+    tree, of `Node.unseen`). ``text`` is its wording, less what `MISSING_NOTE` says.
+    """
+
+    condition: Condition
+    node: "Node"
+    says_missing: bool = False
+
+    @property
+    def text(self) -> str:
+        """The condition in words."""
+        return self.condition.describe(self.says_missing)
+
+
+@dataclass(eq=False)
+class Node:
+    """A question or, without ``branches``, a leaf.
+
+    Attributes
+    ----------
+    id : int
+        Its index in the arrays of the `Tree`, and what ``apply`` returns for a leaf.
+    depth : int
+        The number of questions above it.
+    rule : dict of int to Condition
+        For each column asked about above, all that is known of it here.
+    spoken : frozenset of int
+        The columns for which a branch above says "or missing".
+    branches : list of Branch
+        Two, or any number in a multiway tree.
+    unseen : Branch or None
+        In a multiway tree, the way to a leaf without rows, for values that no branch names.
+    """
+
+    id: int
+    depth: int = 0
+    rule: dict[int, Condition] = field(default_factory=dict)
+    spoken: frozenset[int] = frozenset()
+    branches: list[Branch] = field(default_factory=list)
+    unseen: Branch | None = None
+
+    @property
+    def all_branches(self) -> list[Branch]:
+        """The branches and, if there is one, `unseen`."""
+        return [*self.branches, self.unseen] if self.unseen else self.branches
+
+    @property
+    def rule_text(self) -> str:
+        """The conditions on the way here, one a column, as one sentence."""
+        parts = []
+        for feature, condition in self.rule.items():
+            text = condition.describe(feature in self.spoken)
+            has_or = text != condition.describe(missing=False)
+            parts.append(f"({text})" if has_or and len(self.rule) > 1 else text)
+        return " and ".join(parts) or "always"
+
+
+def walk(schema: Schema, tree: Tree) -> list[Node]:
+    """Return the nodes in reading order: depth first, from the root."""
+    nodes, pending = [], [Node(0)]
+    is_link = tree.is_link
+    while pending:
+        nodes.append(node := pending.pop())
+        if tree.splits["feature"][node.id] == LEAF:
+            continue
+        answers = _answers(schema, tree, is_link, node.id)
+        node.branches = [_branch(node, condition, child) for condition, child in answers]
+        if is_link[node.branches[-1].node.id]:
+            node.unseen = node.branches.pop()
+        node.branches.sort(key=lambda branch: branch.condition.no_value)
+        pending += [branch.node for branch in reversed(node.branches)]
+    _mention_missing(nodes, tree)
+    return nodes
+
+
+def path_to(schema: Schema, tree: Tree, leaf: int) -> Node:
+    """Return one node with its rule, at the cost of its path rather than of the whole tree."""
+    node, is_link = Node(0), tree.is_link
+    while node.id != leaf:
+        answers = _answers(schema, tree, is_link, node.id)
+        node = _branch(node, *[answer for answer in answers if answer[1] <= leaf][-1]).node
+    return node
+
+
+def _answers(
+    schema: Schema, tree: Tree, is_link: np.ndarray, index: int
+) -> list[tuple[Condition, int]]:
+    """Fold the chain of splits that starts at ``index`` into (condition, child) pairs."""
+    feature = int(tree.splits["feature"][index])
+    rest = Condition(feature, schema.columns[feature])
+    answers = []
+    while True:
+        left, right = _sides(tree, index, Condition(feature, rest.column))
+        answers.append((rest & left, index + 1))
+        rest, index = rest & right, int(tree.splits["right"][index])
+        if not is_link[index] or tree.splits["feature"][index] == LEAF:
+            return [*answers, (rest, index)]
+
+
+def _sides(tree: Tree, index: int, anything: Condition) -> tuple[Condition, Condition]:
+    split = tree.splits[index]
+    left = replace(anything, missing=bool(split["missing_left"]))
+    right = replace(anything, missing=not left.missing)
+    if (start := split["subset"]) < 0:
+        threshold = float(split["threshold"])
+        return replace(left, high=threshold), replace(right, low=threshold)
+    goes_left = tree.subsets[start : start + anything.column.n_codes] != 0
+    others_left = bool(goes_left[-1])
+    codes = frozenset(np.flatnonzero(goes_left != others_left).tolist())
+    return (
+        replace(left, codes=codes, negated=others_left),
+        replace(right, codes=codes, negated=not others_left),
+    )
+
+
+def _branch(parent: Node, condition: Condition, child: int) -> Branch:
+    known = parent.rule.get(condition.feature, Condition(condition.feature, condition.column))
+    rule = parent.rule | {condition.feature: condition & known}
+    return Branch(condition.within(known), Node(child, parent.depth + 1, rule))
+
+
+def _mention_missing(nodes: list[Node], tree: Tree) -> None:
+    """Say "or missing" throughout a column whose gaps shaped the tree, and wherever rows tie."""
+    learnt, tied = set(), set()
+    for node in nodes:
+        sizes = [tree.n_rows[branch.node.id] for branch in node.branches]
+        for branch, size in zip(node.branches, sizes, strict=True):
+            if not branch.condition.missing:
+                continue
+            if size < max(sizes) or branch.condition.no_value:
+                learnt.add(branch.condition.feature)
+            elif sizes.count(size) > 1:
+                tied.add(branch)
+    for node in nodes:
+        for branch in node.all_branches:
+            feature = branch.condition.feature
+            branch.says_missing = feature in learnt or branch in tied
+            branch.node.spoken = node.spoken | {feature} if branch.says_missing else node.spoken
