@@ -1,0 +1,182 @@
+"""One column as the user gave it, whichever library holds it."""
+
+import sys
+from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
+from functools import cached_property
+from numbers import Real
+from operator import methodcaller
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gatree.data.schema import Kind, Level
+
+_BOOLEANS = (bool, np.bool_)
+_CONTAINERS = (dict, list, set, tuple, np.ndarray)
+_NULL_TYPES = ("NoneType", "NAType", "NaTType", "MaskedConstant")
+
+
+class Cells:
+    """A column of one kind.
+
+    Attributes
+    ----------
+    values : ndarray
+        The cells, with no loss of precision. With ``labels``, each cell's position among them.
+    missing : ndarray of bool, or None
+        The cells that are missing although ``values`` does not hold NaN or NaT there.
+    labels : list, or None
+        The distinct values of a column of categories, in any order.
+    """
+
+    def __init__(
+        self,
+        kind: Kind,
+        values: NDArray[Any],
+        missing: NDArray[np.bool_] | None = None,
+        labels: list[Any] | None = None,
+        time_zone: str | None = None,
+    ) -> None:
+        self.kind = kind
+        self.values = values
+        self.missing = missing
+        self.labels = labels
+        self.time_zone = time_zone
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def take(self, rows: NDArray[np.intp]) -> "Cells":
+        """Return the cells of ``rows``."""
+        missing = None if self.missing is None else self.missing[rows]
+        return Cells(self.kind, self.values[rows], missing, self.labels, self.time_zone)
+
+    def is_missing(self) -> NDArray[np.bool_]:
+        """Return whether each cell is missing."""
+        if self.labels is not None:
+            return self.values < 0
+        holes = self.values != self.values
+        return holes if self.missing is None else holes | self.missing
+
+    @cached_property
+    def factors(self) -> tuple[NDArray[np.integer], list[Level]]:
+        """Each cell's position among the labels, or -1 if it is missing; and the labels."""
+        if self.labels is not None:
+            return self.values, _plain(self.labels)
+        present = ~self.is_missing()
+        codes = np.full(len(self), -1)
+        distinct, codes[present] = np.unique(self.values[present], return_inverse=True)
+        if self.kind != "numeric":
+            distinct = distinct.astype(str)
+        return codes, _plain(distinct.tolist())
+
+
+def read_cells(data: Any, name: str) -> Cells:
+    """Read a series of any frame library, a 1-D array or a list. Errors begin with ``name``."""
+    if isinstance(data, Cells):
+        return data
+    if not isinstance(data, np.ndarray | list):
+        from gatree.data.series import read_series
+
+        return read_series(data, name)
+    array = as_array(data)
+    if array.ndim != 1:
+        raise ValueError(f"{name} has shape {array.shape}, but must have one value for each row.")
+    missing = np.ma.getmaskarray(array) if np.ma.is_masked(array) else None
+    values = np.asarray(array)
+    match values.dtype.kind:
+        case "i" | "u" | "f":
+            return Cells("numeric", values, missing)
+        case "b":
+            return coded(values.astype(np.int8), [False, True], missing)
+        case "M":
+            whole_days = np.datetime_data(values.dtype)[0] in ("Y", "M", "W", "D")
+            return Cells("date" if whole_days else "datetime", values, missing)
+        case "m":
+            return Cells("duration", values, missing)
+        case "c":
+            raise ValueError(f"Complex data not supported: {name} holds complex numbers.")
+    objects = values.astype(object, copy=False)
+    return _read_objects(objects if missing is None else np.where(missing, None, objects), name)
+
+
+def as_array(data: Any) -> NDArray[Any]:
+    """Convert to an array, without turning the numbers in a list that also has text into text."""
+    if isinstance(data, np.ma.MaskedArray):
+        return data
+    array = np.asarray(data)
+    if array.dtype.kind in "US" and isinstance(data, list | tuple):
+        return np.array(data, dtype=object)
+    return array
+
+
+def coded(codes: NDArray[Any], labels: list[Any], missing: NDArray[Any] | None = None) -> Cells:
+    """Return categories from their positions in ``labels``, where -1 is missing."""
+    return Cells(
+        "categorical", codes if missing is None else np.where(missing, -1, codes), labels=labels
+    )
+
+
+def _read_objects(values: NDArray[np.object_], name: str) -> Cells:
+    items = values.tolist()
+    types = set(map(type, items))
+    for found in types:
+        if issubclass(found, (*_CONTAINERS, complex)):
+            raise TypeError(
+                f"{name} holds a {found.__name__}, but each cell of the argument must be "
+                "a string, a number, a boolean, a date or a duration."
+            )
+    nulls = {found for found in types if found.__name__ in _NULL_TYPES}
+    types -= nulls
+    missing = np.zeros(len(items), dtype=bool)
+    if nulls:
+        missing = np.fromiter(map(nulls.__contains__, map(type, items)), bool, len(items))
+        values = np.where(missing, None, values)
+    if types != {str}:
+        missing |= values != values
+        types = set(map(type, values[~missing].tolist()))
+
+    def all_are(*bases: type) -> bool:
+        return all(issubclass(found, bases) for found in types)
+
+    def spread(kind: Kind, present: NDArray[Any], time_zone: str | None = None) -> Cells:
+        full = np.zeros(len(items), dtype=present.dtype)
+        full[~missing] = present
+        return Cells(kind, full, missing, time_zone=time_zone)
+
+    present = values[~missing].tolist() if missing.any() else items
+    if types and all_are(timedelta, np.timedelta64):
+        return spread("duration", np.array(present, dtype="m8[us]"))
+    if all_are(Real, Decimal, *_BOOLEANS) and not (types and all_are(*_BOOLEANS)):
+        # Python's integers stay objects when no NumPy integer can hold them.
+        return spread("numeric", np.array(present, None if all_are(int, np.integer) else float))
+    if all_are(date, np.datetime64):
+        zone = None
+        if all_are(datetime) and present[0].tzinfo is not None:
+            zone = str(present[0].tzinfo)
+            in_utc = map(methodcaller("astimezone", UTC), present)
+            present = list(map(methodcaller("replace", tzinfo=None), in_utc))
+        kind: Kind = "date" if types == {date} else "datetime"
+        return spread(kind, np.array(present, dtype="M8[us]"), zone)
+    positions = dict(zip(dict.fromkeys(present), range(sys.maxsize), strict=False))
+    codes = np.full(len(items), -1)
+    codes[~missing] = np.fromiter(map(positions.__getitem__, present), np.intp, len(present))
+    return coded(codes, list(positions))
+
+
+def _plain(labels: list[Any]) -> list[Level]:
+    """Give labels the types that a saved model and exported code can hold."""
+    if set(map(type, labels)) <= {str, bool, int}:
+        return labels
+    return [_plain_label(label) for label in labels]
+
+
+def _plain_label(label: Any) -> Level:
+    if isinstance(label, _BOOLEANS):
+        return bool(label)
+    if isinstance(label, Real | Decimal):
+        # A column of codes is the same whether or not a hole has made it a column of floats.
+        return int(label) if float(label).is_integer() else float(label)  # type: ignore[arg-type]
+    return label.decode() if isinstance(label, bytes) else str(label)

@@ -1,0 +1,157 @@
+"""What to make of one column at fit, and how its cells become ``float64`` from then on."""
+
+import warnings
+from itertools import repeat
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gatree.data.cells import Cells, read_cells
+from gatree.data.schema import Column, Level
+from gatree.limits import FEW_LEVELS, MAX_LEVELS, MIN_LEVEL_ROWS
+
+_HOLDS = {
+    "numeric": "numbers",
+    "categorical": "categories",
+    "date": "dates",
+    "datetime": "dates and times",
+    "duration": "durations",
+}
+
+
+def learn_column(name: str, cells: Cells, categorical: bool) -> Column:
+    """Describe a training column. ``categorical`` makes categories of any kind of value."""
+    if categorical or cells.kind == "categorical":
+        return Column(name, "categorical", _learn_levels(cells))
+    _check_precision(name, cells)
+    return Column(name, cells.kind, time_zone=_known_zone(cells.time_zone))
+
+
+def encode(column: Column, cells: Cells) -> NDArray[np.float64]:
+    """Return the cells as `Column` describes, or raise if they are of another kind."""
+    if column.kind == "categorical":
+        return _encode_levels(column, cells)
+    name = f"Column {column.name!r}"
+    if column.kind == "numeric":
+        return as_numbers(cells, name)
+    if cells.is_missing().all():
+        return np.full(len(cells), np.nan)
+    if cells.labels is not None and column.kind != "duration" and column.time_zone is None:
+        return _convert_labels(cells, name, "M8[us]", "a date such as 2024-12-31")
+    if cells.values.dtype.kind != ("m" if column.kind == "duration" else "M"):
+        raise ValueError(
+            f"{name} holds {_HOLDS[cells.kind]}, but held {_HOLDS[column.kind]} at fit. Convert it."
+        )
+    if (cells.time_zone is None) != (column.time_zone is None):
+        raise ValueError(
+            f"{name} has the time zone {cells.time_zone}, but had {column.time_zone} at fit. "
+            "Give it a time zone both times, or neither time."
+        )
+    return _floats(cells)
+
+
+def as_numbers(cells: Cells, name: str) -> NDArray[np.float64]:
+    """Return the cells as numbers, with NaN where missing. Errors begin with ``name``."""
+    if cells.labels is not None:
+        return _convert_labels(cells, name, "f8", "a number")
+    if cells.kind != "numeric" and not cells.is_missing().all():
+        raise ValueError(f"{name} holds {_HOLDS[cells.kind]}, but must hold numbers. Convert it.")
+    return _floats(cells)
+
+
+def _floats(cells: Cells) -> NDArray[np.float64]:
+    values = cells.values
+    if cells.kind == "numeric":
+        floats = values.astype(np.float64, copy=False)
+        return floats if cells.missing is None else np.where(cells.missing, np.nan, floats)
+    microseconds = values.astype(f"{values.dtype.kind}8[us]", copy=False).view(np.int64)
+    return np.where(cells.is_missing(), np.nan, microseconds)
+
+
+def _convert_labels(cells: Cells, name: str, dtype: str, wanted: str) -> NDArray[np.float64]:
+    codes, labels = cells.factors
+    converted = np.zeros(len(labels) + 1, dtype=dtype)
+    in_use = np.unique(codes[codes >= 0])
+    texts = np.array(labels, dtype=object)[in_use]
+    try:
+        converted[in_use] = texts
+    except ValueError:
+        for text in texts:
+            try:
+                converted[0] = text
+            except ValueError:
+                raise ValueError(
+                    f"{name} holds {text!r}, which is not {wanted}. Correct it or make it missing."
+                ) from None
+    return _floats(read_cells(np.ma.array(converted[codes], mask=codes < 0), name))
+
+
+def _learn_levels(cells: Cells) -> tuple[Level, ...]:
+    codes, labels = cells.factors
+    counts = np.bincount(codes[codes >= 0], minlength=len(labels))
+    kept = np.flatnonzero(counts)
+    if counts.max(initial=0) == 1 and isinstance(labels[kept[0]], str):
+        return ()  # No text repeats, so a rule on it could only recall the training rows.
+    if len(kept) > FEW_LEVELS:
+        kept = np.flatnonzero(counts >= MIN_LEVEL_ROWS)
+    ordered = np.array(sorted(kept.tolist(), key=lambda code: _order(labels[code])), dtype=np.intp)
+    frequent = np.sort(np.argsort(-counts[ordered], kind="stable")[:MAX_LEVELS])
+    return tuple(labels[code] for code in ordered[frequent].tolist())
+
+
+def _order(level: Level) -> tuple[bool, Any]:
+    return isinstance(level, str), level
+
+
+def _encode_levels(column: Column, cells: Cells) -> NDArray[np.float64]:
+    codes, labels = cells.factors
+    levels = column.levels
+    positions = dict(zip(levels, range(len(levels)), strict=True))
+    known = np.fromiter(map(positions.get, labels, repeat(len(levels))), np.float64, len(labels))
+    if levels and (known == len(levels)).all() and (codes >= 0).any():
+        # Numbers in place of text, or the reverse, would all pass for unseen levels.
+        label = labels[codes.max()]
+        if isinstance(levels[0], str) == isinstance(levels[-1], str) != isinstance(label, str):
+            raise ValueError(
+                f"Column {column.name!r} holds {label!r}, but at fit it held values of another "
+                f"type, such as {levels[0]!r}. Convert it to that type."
+            )
+    return np.append(known, np.nan)[codes]
+
+
+def _check_precision(name: str, cells: Cells) -> None:
+    """Say so if values that differ become the same ``float64``."""
+    values = cells.values
+    if cells.kind != "numeric":
+        exact = (
+            np.datetime_data(values.dtype)[0] != "ns"
+            or not (values[~cells.is_missing()].view(np.int64) % 1000).any()
+        )
+    elif values.dtype.kind in "iuO":
+        exact = values.itemsize < 8 or max(-int(values.min()), int(values.max())) <= 2**53
+    else:
+        exact = values.itemsize <= 8
+    if exact:
+        return
+    present = ~cells.is_missing()
+    if len(np.unique(_floats(cells)[present])) == len(np.unique(values[present])):
+        return
+    if cells.kind == "numeric":
+        raise ValueError(
+            f"Column {name!r} has numbers near {np.abs(values[present]).max()} that float64 cannot "
+            "tell apart. Subtract an offset, name it in categorical_features, or drop it."
+        )
+    warnings.warn(
+        f"Column {name!r} has times less than a microsecond apart, which count as equal.",
+        stacklevel=2,
+    )
+
+
+def _known_zone(time_zone: str | None) -> str | None:
+    """A zone only decides how times are printed, so one with no standard name becomes UTC."""
+    try:
+        return time_zone and ZoneInfo(time_zone).key
+    except (KeyError, ValueError, OSError):
+        return "UTC"

@@ -1,0 +1,51 @@
+"""The columns of pandas, polars and pyarrow, read by those libraries' own vectorised calls."""
+
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from gatree.data.cells import Cells, as_array, coded, read_cells
+
+
+def read_series(data: Any, name: str) -> Cells:
+    """Read a series; anything else is read as an array."""
+    series = nw.from_native(data, series_only=True, pass_through=True)
+    if not isinstance(series, nw.Series):
+        return read_cells(as_array(data), name)
+    if isinstance(getattr(data, "dtype", None), np.dtype):
+        return read_cells(data.to_numpy(), name)
+    dtype = series.dtype
+    if dtype in (nw.String, nw.Categorical, nw.Enum):
+        return _read_categories(series)
+    if dtype == nw.Decimal or dtype in (nw.Int128, nw.UInt128):
+        series = series.cast(nw.Float64)
+    elif dtype == nw.Date:
+        return Cells("date", series.cast(nw.Datetime("ms")).to_numpy().astype("M8[D]"))
+    elif isinstance(dtype, nw.Datetime):
+        if dtype.time_zone is not None:
+            series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+        return Cells("datetime", series.to_numpy(), time_zone=dtype.time_zone)
+    elif not (dtype.is_numeric() or dtype in (nw.Boolean, nw.Duration)):
+        return read_cells(np.fromiter(series.to_list(), object, len(series)), name)
+    if dtype == nw.Duration or not series.null_count():
+        return read_cells(series.to_numpy(), name)
+    filled = series.fill_null(False if dtype == nw.Boolean else 0).to_numpy()
+    return read_cells(np.ma.array(filled, mask=series.is_null().to_numpy()), name)
+
+
+def _read_categories(series: nw.Series[Any]) -> Cells:
+    # narwhals has no call that numbers a column's distinct values.
+    native = series.to_native()
+    if series.implementation.is_pandas_like():
+        codes, labels = native.factorize()
+        return coded(codes, labels.tolist())
+    if series.implementation.is_polars():
+        polars = nw.get_native_namespace(series)
+        labels = native.drop_nulls().unique().cast(polars.String)
+        codes = native.cast(polars.Enum(labels)).to_physical().cast(polars.Int32)
+        return coded(codes.fill_null(-1).to_numpy(), labels.to_list())
+    if series.dtype != nw.String:
+        native = native.cast(native.type.value_type)
+    encoded = native.dictionary_encode().combine_chunks()
+    return coded(encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary.to_pylist())

@@ -1,0 +1,176 @@
+"""A user's table, read through a schema: learnt at fit, and applied by name at predict."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gatree.data.cells import Cells, read_cells
+from gatree.data.encoding import encode, learn_column
+from gatree.data.schema import Column, Schema
+from gatree.data.sources import Source, open_source, refuse_repeats
+
+_KERNEL_TYPES = (np.dtype(np.float64), np.dtype(np.float32))
+
+
+class Table:
+    """Rows under a schema. A column is encoded only when it is asked for."""
+
+    __slots__ = ("_array", "_read", "n_rows", "schema")
+
+    def __init__(
+        self, schema: Schema, n_rows: int, read: Callable[[int], Cells], array: NDArray[Any] | None
+    ) -> None:
+        self.schema = schema
+        self.n_rows = n_rows
+        self._read = read
+        self._array = array
+
+    def column(self, j: int) -> NDArray[np.float64]:
+        """Return column ``j``, encoded as `Column` describes. It may be a view of the input."""
+        values = encode(self.schema.columns[j], self._read(j))
+        values = values.view() if values.flags.aligned else values.copy()
+        values.flags.writeable = False
+        return values
+
+    def cells(
+        self, used: Sequence[int] | NDArray[np.integer]
+    ) -> tuple[NDArray[np.floating], NDArray[np.intp]]:
+        """Return the arguments of `Tree.apply` for a tree that asks about the columns ``used``."""
+        columns, array = self.schema.columns, self._array
+        used = used.tolist() if isinstance(used, np.ndarray) else used
+        if array is not None and all([columns[j].kind == "numeric" for j in used]):
+            if array.dtype in _KERNEL_TYPES and array.flags.aligned:
+                return array, _identity(len(columns))
+            cells = array[:, used].astype(np.float64)
+        else:
+            cells = np.empty((self.n_rows, len(used)), order="F")
+            for position, j in enumerate(used):
+                cells[:, position] = self.column(j)
+        positions = np.zeros(len(columns), dtype=np.intp)
+        positions[list(used)] = np.arange(len(used))
+        return cells, positions
+
+
+def learn_table(
+    X: Any, categorical_features: Any = "auto", rows: NDArray[np.intp] | None = None
+) -> Table:
+    """Learn a schema from the ``rows`` of ``X``, by default all, and return them under it."""
+    return learn_source(open_source(X), categorical_features, rows)
+
+
+def learn_source(source: Source, categorical_features: Any, rows: NDArray[np.intp] | None) -> Table:
+    """Do the work of `learn_table` on a table that is already open."""
+    n_rows = source.n_rows if rows is None else len(rows)
+    check_size(n_rows, source.n_columns)
+    given = source.names if _has_names(source) else None
+    names = given or [f"x{j}" for j in range(source.n_columns)]
+    refuse_repeats(names)
+    chosen = _choose_categorical(categorical_features, names)
+    # Only categories are kept, since numbering them is the costly step.
+    kept: dict[int, Cells] = {}
+
+    def read(j: int) -> Cells:
+        if j in kept:
+            return kept[j]
+        cells = read_cells(source.get(j), f"Column {names[j]!r}")
+        return cells if rows is None else cells.take(rows)
+
+    def learn(j: int) -> Column:
+        if source.array is not None and source.array.dtype in _KERNEL_TYPES and j not in chosen:
+            return Column(names[j])
+        cells = read(j)
+        column = learn_column(names[j], cells, j in chosen)
+        if column.kind == "categorical":
+            kept[j] = cells
+        return column
+
+    schema = Schema(tuple(map(learn, range(len(names)))), named=given is not None)
+    return Table(schema, n_rows, read, source.array if rows is None else None)
+
+
+def read_table(X: Any, schema: Schema) -> Table:
+    """Return the rows of ``X`` under a schema that was learnt earlier."""
+    source = open_source(X)
+    places = _match_columns(source, schema)
+
+    def read(j: int) -> Cells:
+        return read_cells(source.get(places[j]), f"Column {schema.columns[j].name!r}")
+
+    return Table(schema, source.n_rows, read, source.array)
+
+
+def check_size(n_rows: int, n_columns: int) -> None:
+    """Raise if there is nothing to learn from, in the words that scikit-learn uses."""
+    for count, what, term in (n_rows, "rows", "sample"), (n_columns, "columns", "feature"):
+        if count == 0:
+            raise ValueError(
+                f"X has no {what}: 0 {term}(s) (shape={(n_rows, n_columns)}) "
+                "while a minimum of 1 is required."
+            )
+
+
+@lru_cache(maxsize=8)
+def _identity(n_columns: int) -> NDArray[np.intp]:
+    positions = np.arange(n_columns)
+    positions.flags.writeable = False
+    return positions
+
+
+def _has_names(source: Source) -> bool:
+    """The labels 0, 1, ... that pandas gives by default are positions, not names."""
+    return source.names is not None and source.names != list(map(str, range(source.n_columns)))
+
+
+def _match_columns(source: Source, schema: Schema) -> Sequence[int]:
+    """Find each of the schema's columns in the source: by name if both have names."""
+    n_columns = len(schema.columns)
+    if source.names is not None:
+        places = dict(zip(source.names, range(source.n_columns), strict=True))
+        wanted = [column.name for column in schema.columns]
+        if not schema.named and "x0" not in places:
+            wanted = list(map(str, range(n_columns)))
+        absent = [name for name in wanted if name not in places]
+        if not absent and (schema.named or source.n_columns == n_columns):
+            if len(places) < source.n_columns:
+                refuse_repeats(list(filter(set(wanted).__contains__, source.names)))
+            return [places[name] for name in wanted]
+        if schema.named and _has_names(source):
+            more = f" and {len(absent) - 10} more" if len(absent) > 10 else ""
+            raise ValueError(
+                f"X lacks columns that were there at fit: {', '.join(map(repr, absent[:10]))}{more}."
+            )
+    if source.n_columns != n_columns:
+        raise ValueError(
+            f"X has {source.n_columns} features, but gatree is expecting {n_columns} features "
+            "as input, as at fit."
+        )
+    return range(n_columns)
+
+
+def _choose_categorical(chosen: Any, names: list[str]) -> set[int]:
+    """Return the columns that are categorical whatever they hold."""
+    if chosen is None or (isinstance(chosen, str) and chosen == "auto"):
+        return set()
+    if isinstance(chosen, str) or not np.iterable(chosen):
+        raise ValueError(
+            "categorical_features must be 'auto' or a list of column names, indices or booleans, "
+            f"not {chosen!r}."
+        )
+    items = [item.item() if isinstance(item, np.generic) else item for item in chosen]
+    if items and all(isinstance(item, bool) for item in items):
+        if len(items) != len(names):
+            raise ValueError(
+                f"categorical_features has {len(items)} booleans, but X has {len(names)} columns."
+            )
+        return set(np.flatnonzero(items).tolist())
+    places: dict[str | int, int] = {key: j for j, name in enumerate(names) for key in (name, j)}
+    for item in items:
+        if type(item) not in (str, int) or item not in places:
+            raise ValueError(
+                f"categorical_features has {item!r}, which is neither the name of a column of X "
+                f"nor an index from 0 to {len(names) - 1}."
+            )
+    return {places[item] for item in items}

@@ -1,0 +1,137 @@
+"""The targets and weights of a fit, checked once."""
+
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gatree.data.cells import Cells, as_array, read_cells
+from gatree.data.encoding import as_numbers
+from gatree.data.sources import open_source
+from gatree.data.table import Table, check_size, learn_source
+
+
+class Training(NamedTuple):
+    """The rows of a fit. ``y`` holds positions in ``classes``, or numbers if that is None."""
+
+    table: Table
+    y: NDArray[Any]
+    weight: NDArray[np.float64] | None
+    classes: NDArray[Any] | None
+
+
+def read_training(
+    X: Any, y: Any, sample_weight: Any, categorical_features: Any, *, classify: bool
+) -> Training:
+    """Check a fit's input and drop its rows of zero weight, whose labels stay in ``classes``."""
+    source = open_source(X)
+    check_size(source.n_rows, source.n_columns)
+    classes, targets = encode_labels(y) if classify else (None, check_targets(y))
+    if len(targets) != source.n_rows:
+        raise ValueError(
+            f"X has {source.n_rows} rows but y has {len(targets)}: their lengths must be the same."
+        )
+    weight = check_weights(sample_weight, source.n_rows)
+    rows = None
+    if weight is not None and not weight.all():
+        rows = np.flatnonzero(weight)
+        targets, weight = targets[rows], weight[rows]
+    return Training(learn_source(source, categorical_features, rows), targets, weight, classes)
+
+
+def encode_labels(y: Any) -> tuple[NDArray[Any], NDArray[np.int32]]:
+    """Return the sorted classes, and each row's position among them."""
+    cells = _read_target(y)
+    if cells.labels is not None:
+        codes, labels = cells.factors
+        in_use = np.flatnonzero(np.bincount(codes))
+        labels = [labels[code] for code in in_use.tolist()]
+        is_text = {isinstance(label, str) for label in labels}
+        if len(is_text) > 1:
+            raise ValueError("Unknown label type: y mixes text and numbers. Convert it to either.")
+        classes, order = np.unique(
+            np.array(labels, dtype=object if True in is_text else None), return_inverse=True
+        )
+        positions = np.zeros(codes.max(initial=0) + 1, dtype=np.int32)
+        positions[in_use] = order
+        if True in is_text and _is_numpy_text(y):
+            classes = classes.astype(str)
+        codes = positions[codes]
+    elif cells.kind == "numeric":
+        classes = np.unique(cells.values)
+        codes = np.searchsorted(classes, cells.values).astype(np.int32)
+    else:
+        raise ValueError(f"Unknown label type: y holds {cells.kind}s. Convert them to text.")
+    if classes.dtype.kind == "f":
+        odd = classes[np.isinf(classes) | (classes != np.floor(classes))]
+        if len(odd):
+            raise ValueError(
+                f"Unknown label type: continuous. y holds {odd[0]}, but classes are whole numbers, "
+                "text or booleans. Use GATreeRegressor to predict a number."
+            )
+    return classes, codes
+
+
+def check_targets(y: Any) -> NDArray[np.float64]:
+    """Return a regression's targets, which are all finite."""
+    targets = as_numbers(_read_target(y), "y")
+    _refuse(~np.isfinite(targets), targets, "y", "Each target must be a finite number.")
+    return np.require(targets, requirements="CA")
+
+
+def check_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64] | None:
+    """Return a copy of the weights, which are finite, not negative and not all zero."""
+    if sample_weight is None:
+        return None
+    if np.isscalar(sample_weight):
+        sample_weight = np.full(n_rows, sample_weight)
+    weight = np.array(as_numbers(read_cells(sample_weight, "sample_weight"), "sample_weight"))
+    if len(weight) != n_rows:
+        raise ValueError(f"sample_weight has {len(weight)} values, but X has {n_rows} rows.")
+    wrong = ~np.isfinite(weight) | (weight < 0)
+    _refuse(wrong, weight, "sample_weight", "Each weight must be finite and not negative.")
+    if not weight.any():
+        raise ValueError("sample_weight is zero in every row. At least one must be positive.")
+    return weight
+
+
+def _is_numpy_text(y: Any) -> bool:
+    """Whether scikit-learn would give these labels as NumPy strings, and not as objects."""
+    return isinstance(y, list | tuple) or (isinstance(y, np.ndarray) and y.dtype.kind == "U")
+
+
+def _read_target(y: Any) -> Cells:
+    if y is None:
+        raise ValueError("fit requires y to be passed, but the target y is None.")
+    if hasattr(y, "tocsc"):
+        raise ValueError("y is sparse. Pass a dense array with one value for each row.")
+    if isinstance(y, list | tuple) or not hasattr(y, "__len__"):
+        y = as_array(y)
+    shape = getattr(y, "shape", ())
+    if len(shape) == 2:
+        if shape[1] != 1:
+            raise ValueError(
+                f"y should be a 1d array, but has shape {shape}. Fit one tree for each target."
+            )
+        from sklearn.exceptions import DataConversionWarning
+
+        warnings.warn(
+            "A column-vector y was passed when a 1d array was expected. Pass y.ravel().",
+            DataConversionWarning,
+            stacklevel=2,
+        )
+        y = as_array(y)[:, 0] if isinstance(y, np.ndarray) else open_source(y).get(0)
+    cells = read_cells(y, "y")
+    missing = cells.is_missing()
+    if missing.any():
+        raise ValueError(
+            f"y is missing (NaN or null) in {missing.sum()} of {len(cells)} rows, first in row "
+            f"{missing.argmax()}. Leave those rows out."
+        )
+    return cells
+
+
+def _refuse(wrong: NDArray[np.bool_], values: NDArray[np.float64], name: str, rule: str) -> None:
+    if wrong.any():
+        raise ValueError(f"{name} is {values[wrong.argmax()]} in row {wrong.argmax()}. {rule}")

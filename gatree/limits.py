@@ -1,0 +1,11 @@
+"""The stated limits."""
+
+#: The deepest tree.
+MAX_DEPTH = 16
+
+#: A categorical column with at most this many distinct values keeps them all as levels.
+FEW_LEVELS = 32
+#: In a column with more, a value needs this many rows to be a level.
+MIN_LEVEL_ROWS = 5
+#: The most levels that a column keeps; the most frequent win.
+MAX_LEVELS = 4096
