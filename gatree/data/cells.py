@@ -1,9 +1,9 @@
 """One column as the user gave it, whichever library holds it."""
 
-import sys
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from functools import cached_property
+from itertools import count
 from numbers import Real
 from operator import methodcaller
 from typing import Any
@@ -103,11 +103,13 @@ def read_cells(data: Any, name: str) -> Cells:
 
 
 def as_array(data: Any) -> NDArray[Any]:
-    """Convert to an array, without turning the numbers in a list that also has text into text."""
+    """Convert to an array, with no numbers turned into text and no large integers rounded."""
     if isinstance(data, np.ma.MaskedArray):
         return data
     array = np.asarray(data)
-    if array.dtype.kind in "US" and isinstance(data, list | tuple):
+    if isinstance(data, list | tuple) and (
+        array.dtype.kind in "US" or (array.dtype.kind == "f" and (abs(array) >= 2.0**53).any())
+    ):
         return np.array(data, dtype=object)
     return array
 
@@ -150,8 +152,10 @@ def _read_objects(values: NDArray[np.object_], name: str) -> Cells:
     if types and all_are(timedelta, np.timedelta64):
         return spread("duration", np.array(present, dtype="m8[us]"))
     if all_are(Real, Decimal, *_BOOLEANS) and not (types and all_are(*_BOOLEANS)):
-        # Python's integers stay objects when no NumPy integer can hold them.
-        return spread("numeric", np.array(present, None if all_are(int, np.integer) else float))
+        if not (types and all_are(int, np.integer)):
+            return spread("numeric", np.array(present, dtype=np.float64))
+        fits = -(2**63) <= min(present) and max(present) < 2**63
+        return spread("numeric", np.array(present, dtype=np.int64 if fits else object))
     if all_are(date, np.datetime64):
         zone = None
         if all_are(datetime) and present[0].tzinfo is not None:
@@ -160,7 +164,7 @@ def _read_objects(values: NDArray[np.object_], name: str) -> Cells:
             present = list(map(methodcaller("replace", tzinfo=None), in_utc))
         kind: Kind = "date" if types == {date} else "datetime"
         return spread(kind, np.array(present, dtype="M8[us]"), zone)
-    positions = dict(zip(dict.fromkeys(present), range(sys.maxsize), strict=False))
+    positions = dict(zip(dict.fromkeys(present), count(), strict=False))
     codes = np.full(len(items), -1)
     codes[~missing] = np.fromiter(map(positions.__getitem__, present), np.intp, len(present))
     return coded(codes, list(positions))

@@ -1,17 +1,20 @@
 """What to make of one column at fit, and how its cells become ``float64`` from then on."""
 
+import re
 import warnings
-from itertools import repeat
+from collections.abc import Callable
+from itertools import filterfalse, repeat
 from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gatree.data.cells import Cells, read_cells
+from gatree.data.cells import Cells
 from gatree.data.schema import Column, Level
 from gatree.limits import FEW_LEVELS, MAX_LEVELS, MIN_LEVEL_ROWS
 
+_NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*")
 _HOLDS = {
     "numeric": "numbers",
     "categorical": "categories",
@@ -23,6 +26,8 @@ _HOLDS = {
 
 def learn_column(name: str, cells: Cells, categorical: bool) -> Column:
     """Describe a training column. ``categorical`` makes categories of any kind of value."""
+    if cells.kind == "categorical" and not categorical:
+        _check_not_numbers(name, cells)
     if categorical or cells.kind == "categorical":
         return Column(name, "categorical", _learn_levels(cells))
     _check_precision(name, cells)
@@ -39,7 +44,7 @@ def encode(column: Column, cells: Cells) -> NDArray[np.float64]:
     if cells.is_missing().all():
         return np.full(len(cells), np.nan)
     if cells.labels is not None and column.kind != "duration" and column.time_zone is None:
-        return _convert_labels(cells, name, "M8[us]", "a date such as 2024-12-31")
+        return _convert_labels(cells, name, _parse_date, "a date such as 2024-12-31")
     if cells.values.dtype.kind != ("m" if column.kind == "duration" else "M"):
         raise ValueError(
             f"{name} holds {_HOLDS[cells.kind]}, but held {_HOLDS[column.kind]} at fit. Convert it."
@@ -55,7 +60,7 @@ def encode(column: Column, cells: Cells) -> NDArray[np.float64]:
 def as_numbers(cells: Cells, name: str) -> NDArray[np.float64]:
     """Return the cells as numbers, with NaN where missing. Errors begin with ``name``."""
     if cells.labels is not None:
-        return _convert_labels(cells, name, "f8", "a number")
+        return _convert_labels(cells, name, float, "a number")
     if cells.kind != "numeric" and not cells.is_missing().all():
         raise ValueError(f"{name} holds {_HOLDS[cells.kind]}, but must hold numbers. Convert it.")
     return _floats(cells)
@@ -70,22 +75,28 @@ def _floats(cells: Cells) -> NDArray[np.float64]:
     return np.where(cells.is_missing(), np.nan, microseconds)
 
 
-def _convert_labels(cells: Cells, name: str, dtype: str, wanted: str) -> NDArray[np.float64]:
+def _convert_labels(
+    cells: Cells, name: str, parse: Callable[[Any], float], wanted: str
+) -> NDArray[np.float64]:
     codes, labels = cells.factors
-    converted = np.zeros(len(labels) + 1, dtype=dtype)
-    in_use = np.unique(codes[codes >= 0])
-    texts = np.array(labels, dtype=object)[in_use]
+    in_use = np.flatnonzero(np.bincount(codes[codes >= 0]))
+    parsed: list[float] = []
     try:
-        converted[in_use] = texts
+        parsed.extend(map(parse, map(labels.__getitem__, in_use.tolist())))
     except ValueError:
-        for text in texts:
-            try:
-                converted[0] = text
-            except ValueError:
-                raise ValueError(
-                    f"{name} holds {text!r}, which is not {wanted}. Correct it or make it missing."
-                ) from None
-    return _floats(read_cells(np.ma.array(converted[codes], mask=codes < 0), name))
+        raise ValueError(
+            f"{name} holds {labels[in_use[len(parsed)]]!r}, which is not {wanted}. "
+            "Correct it or make it missing."
+        ) from None
+    converted = np.full(len(labels) + 1, np.nan)
+    converted[in_use] = parsed
+    return converted[codes]
+
+
+def _parse_date(text: Any) -> float:
+    if str(text)[4:5] != "-":  # NumPy would read 20241231 as a year.
+        raise ValueError(text)
+    return float(np.datetime64(text, "us").view(np.int64))
 
 
 def _learn_levels(cells: Cells) -> tuple[Level, ...]:
@@ -119,6 +130,25 @@ def _encode_levels(column: Column, cells: Cells) -> NDArray[np.float64]:
                 f"type, such as {levels[0]!r}. Convert it to that type."
             )
     return np.append(known, np.nan)[codes]
+
+
+def _check_not_numbers(name: str, cells: Cells) -> None:
+    """Say so if many distinct values, nearly all numbers, are about to become categories."""
+    labels = cells.factors[1]
+    sample = list(map(str, labels[:1000]))
+    words = list(filterfalse(_NUMBER.fullmatch, sample))
+    # Whole numbers kept as text, with no word among them, are usually codes.
+    if (
+        len(labels) > FEW_LEVELS
+        and len(words) < len(sample) / 10
+        and (words or "." in "".join(sample))
+    ):
+        cause = f"also {words[0]!r}" if words else "as text"
+        warnings.warn(
+            f"Column {name!r} holds numbers, but {cause}, so it is read as categories. Convert it "
+            "to numbers, or name it in categorical_features.",
+            stacklevel=2,
+        )
 
 
 def _check_precision(name: str, cells: Cells) -> None:

@@ -10,6 +10,8 @@ from gatree.data.cells import Cells, as_array, coded, read_cells
 
 def read_series(data: Any, name: str) -> Cells:
     """Read a series; anything else is read as an array."""
+    if nw.dependencies.is_pandas_index(data):
+        data = data.to_series()
     series = nw.from_native(data, series_only=True, pass_through=True)
     if not isinstance(series, nw.Series):
         return read_cells(as_array(data), name)
@@ -18,7 +20,7 @@ def read_series(data: Any, name: str) -> Cells:
     dtype = series.dtype
     if dtype in (nw.String, nw.Categorical, nw.Enum):
         return _read_categories(series)
-    if dtype == nw.Decimal or dtype in (nw.Int128, nw.UInt128):
+    if dtype == nw.Decimal:
         series = series.cast(nw.Float64)
     elif dtype == nw.Date:
         return Cells("date", series.cast(nw.Datetime("ms")).to_numpy().astype("M8[D]"))
@@ -26,7 +28,9 @@ def read_series(data: Any, name: str) -> Cells:
         if dtype.time_zone is not None:
             series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
         return Cells("datetime", series.to_numpy(), time_zone=dtype.time_zone)
-    elif not (dtype.is_numeric() or dtype in (nw.Boolean, nw.Duration)):
+    elif dtype in (nw.Int128, nw.UInt128) or not (
+        dtype.is_numeric() or dtype in (nw.Boolean, nw.Duration)
+    ):
         return read_cells(np.fromiter(series.to_list(), object, len(series)), name)
     if dtype == nw.Duration or not series.null_count():
         return read_cells(series.to_numpy(), name)

@@ -63,7 +63,7 @@ def _open_array(X: Any) -> Source:
         return _open_mapping({name: array[name] for name in array.dtype.names})
     _check_two_dimensions(array.shape)
     n_rows, n_columns = array.shape
-    if array.dtype.kind in "US":
+    if array.dtype.kind in "UST":
         return Source(n_rows, n_columns, lambda j: _numbers_or_text(array[:, j]))
     if array.dtype.kind == "b":
         array = array.view(np.uint8)
