@@ -9,3 +9,8 @@ FEW_LEVELS = 32
 MIN_LEVEL_ROWS = 5
 #: The most levels that a column keeps; the most frequent win.
 MAX_LEVELS = 4096
+
+#: The most leaves in a plot, which is then some 5 metres tall.
+MAX_PLOT_LEAVES = 512
+#: The largest model file, in bytes.
+MAX_MODEL_BYTES = 256 * 2**20
