@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from gatree.data.schema import Kind, Level
 
 _BOOLEANS = (bool, np.bool_)
-_CONTAINERS = (dict, list, set, tuple, np.ndarray)
+_REFUSED = (list, set, tuple, np.ndarray, complex)
+_NONE = np.array(None)
 _NULL_TYPES = ("NoneType", "NAType", "NaTType", "MaskedConstant")
 
 
@@ -99,7 +100,7 @@ def read_cells(data: Any, name: str) -> Cells:
         case "c":
             raise ValueError(f"Complex data not supported: {name} holds complex numbers.")
     objects = values.astype(object, copy=False)
-    return _read_objects(objects if missing is None else np.where(missing, None, objects), name)
+    return _read_objects(objects if missing is None else np.where(missing, _NONE, objects), name)
 
 
 def as_array(data: Any) -> NDArray[Any]:
@@ -125,9 +126,9 @@ def _read_objects(values: NDArray[np.object_], name: str) -> Cells:
     items = values.tolist()
     types = set(map(type, items))
     for found in types:
-        if issubclass(found, (*_CONTAINERS, complex)):
+        if issubclass(found, _REFUSED):
             raise TypeError(
-                f"{name} holds a {found.__name__}, but each cell of the argument must be "
+                f"{name} holds a {found.__name__}, but each cell must be "
                 "a string, a number, a boolean, a date or a duration."
             )
     nulls = {found for found in types if found.__name__ in _NULL_TYPES}
@@ -135,9 +136,9 @@ def _read_objects(values: NDArray[np.object_], name: str) -> Cells:
     missing = np.zeros(len(items), dtype=bool)
     if nulls:
         missing = np.fromiter(map(nulls.__contains__, map(type, items)), bool, len(items))
-        values = np.where(missing, None, values)
+        values = np.where(missing, _NONE, values)
     if types != {str}:
-        missing |= values != values
+        missing |= np.not_equal(values, values)
         types = set(map(type, values[~missing].tolist()))
 
     def all_are(*bases: type) -> bool:
@@ -164,6 +165,8 @@ def _read_objects(values: NDArray[np.object_], name: str) -> Cells:
             present = list(map(methodcaller("replace", tzinfo=None), in_utc))
         kind: Kind = "date" if types == {date} else "datetime"
         return spread(kind, np.array(present, dtype="M8[us]"), zone)
+    if any(found.__hash__ is None for found in types):
+        present = list(map(str, present))
     positions = dict(zip(dict.fromkeys(present), count(), strict=False))
     codes = np.full(len(items), -1)
     codes[~missing] = np.fromiter(map(positions.__getitem__, present), np.intp, len(present))

@@ -34,7 +34,8 @@ def open_source(X: Any) -> Source:
         # narwhals refuses repeated names, even among columns that the model does not read.
         labels = X.columns.tolist()
         return Source(
-            *X.shape,
+            len(X),
+            len(labels),
             get=(lambda j: X[labels[j]]) if X.columns.is_unique else (lambda j: X.iloc[:, j]),
             names=list(map(str, labels)),
         )

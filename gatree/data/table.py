@@ -41,7 +41,7 @@ class Table:
         """Return the arguments of `Tree.apply` for a tree that asks about the columns ``used``."""
         columns, array = self.schema.columns, self._array
         used = used.tolist() if isinstance(used, np.ndarray) else used
-        if array is not None and all([columns[j].kind == "numeric" for j in used]):
+        if array is not None and {columns[j].kind for j in used} <= {"numeric"}:
             if array.dtype in _KERNEL_TYPES and array.flags.aligned:
                 return array, _identity(len(columns))
             cells = array[:, used].astype(np.float64)
@@ -139,9 +139,8 @@ def _match_columns(source: Source, schema: Schema) -> Sequence[int]:
             return [places[name] for name in wanted]
         if schema.named and _has_names(source):
             more = f" and {len(absent) - 10} more" if len(absent) > 10 else ""
-            raise ValueError(
-                f"X lacks columns that were there at fit: {', '.join(map(repr, absent[:10]))}{more}."
-            )
+            listed = ", ".join(map(repr, absent[:10]))
+            raise ValueError(f"X lacks columns that were there at fit: {listed}{more}.")
     if source.n_columns != n_columns:
         raise ValueError(
             f"X has {source.n_columns} features, but gatree is expecting {n_columns} features "

@@ -77,7 +77,7 @@ def check_targets(y: Any) -> NDArray[np.float64]:
     """Return a regression's targets, which are all finite."""
     targets = as_numbers(_read_target(y), "y")
     _refuse(~np.isfinite(targets), targets, "y", "Each target must be a finite number.")
-    return np.require(targets, requirements="CA")
+    return np.require(targets, requirements=["C", "A"])
 
 
 def check_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64] | None:
@@ -108,7 +108,7 @@ def _read_target(y: Any) -> Cells:
         raise ValueError("y is sparse. Pass a dense array with one value for each row.")
     if isinstance(y, list | tuple) or not hasattr(y, "__len__"):
         y = as_array(y)
-    shape = getattr(y, "shape", ())
+    shape: tuple[int, ...] = getattr(y, "shape", ())
     if len(shape) == 2:
         if shape[1] != 1:
             raise ValueError(
