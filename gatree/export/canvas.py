@@ -73,8 +73,8 @@ class Canvas(Artist):
         self.ax.set_aspect("equal")
         self.ax.set_axis_off()
         if self._owns_figure:
-            inches = [(length + 3 * _MARGIN) / 72 for length in (right - left, bottom - top)]
-            self.ax.figure.set_size_inches(*inches)  # type: ignore[union-attr]
+            width, height = right - left + 3 * _MARGIN, bottom - top + 3 * _MARGIN
+            self.ax.figure.set_size_inches(width / 72, height / 72)  # type: ignore[union-attr]
         return self.ax
 
     def draw(self, renderer: Any) -> None:
