@@ -1,5 +1,6 @@
 """What every fitted model can do."""
 
+from collections.abc import Callable
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
@@ -12,10 +13,21 @@ from sklearn.utils import Tags
 
 from gatree.data.schema import Schema
 from gatree.data.table import read_table
+from gatree.export.c import to_c
+from gatree.export.code import leaf_results
+from gatree.export.dot import to_dot
+from gatree.export.leaf_table import LeafTable, leaf_table
+from gatree.export.python import to_python
+from gatree.export.rules import explain, to_rules
+from gatree.export.sql import to_sql
+from gatree.export.text import to_text
+from gatree.export.walk import walk
 from gatree.tree import Tree
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+_CODE = {"sql": to_sql, "python": to_python, "c": to_c}
 
 
 class ReadableTree:
@@ -50,6 +62,56 @@ class ReadableTree:
         """Return the number of leaves."""
         tree = self._fitted()[1]
         return int(np.count_nonzero(tree.is_leaf & ~tree.is_link))
+
+    def export(self, format: str = "text", *, output: str = "label") -> str:
+        """Return the tree as text to read or as code to run.
+
+        Parameters
+        ----------
+        format : {"text", "rules", "dot", "sql", "python", "c"}
+            A multiway tree also has "steps".
+        output : {"label", "proba", "leaf"}
+            What SQL, Python or C returns: the result of `predict`, `predict_proba` or `apply`.
+
+        Examples
+        --------
+        >>> from gatree import MultiwayTreeClassifier
+        >>> model = MultiwayTreeClassifier().fit([[0.5], [1.5]], ["low", "high"])
+        >>> print(model.export("sql"))
+        CASE
+          WHEN NULLIF("x0" + 0e0, 'NaN') >= 1e0 THEN 'high'
+          ELSE 'low'
+        END
+        """
+        schema, tree, classes = self._fitted()
+        if format in _CODE:
+            return _CODE[format](schema, walk(schema, tree), leaf_results(tree, classes, output))
+        prose = self._prose_formats()
+        if format not in prose:
+            raise ValueError(f"format must be one of {[*prose, *_CODE]}, not {format!r}.")
+        if output != "label":
+            raise ValueError(f"output={output!r} needs one of the formats {[*_CODE]}.")
+        return prose[format](schema, tree, classes)
+
+    def _prose_formats(self) -> dict[str, Callable[[Schema, Tree, NDArray | None], str]]:
+        return {"text": to_text, "rules": to_rules, "dot": to_dot}
+
+    def explain(self, row: Any) -> list[str]:
+        """Return the conditions that one row met on the way to its leaf, one for each column.
+
+        Parameters
+        ----------
+        row : mapping, pandas Series, sequence, or a frame or array of one row
+
+        Examples
+        --------
+        >>> from gatree import MultiwayTreeClassifier
+        >>> model = MultiwayTreeClassifier().fit([[0.5], [1.5]], ["low", "high"])
+        >>> model.explain([2.0])
+        ['x0 >= 1']
+        """
+        schema, tree, _ = self._fitted()
+        return explain(schema, tree, row)
 
     def plot(self, ax: "Axes | None" = None, **options: Any) -> "Axes":
         """Draw the tree with matplotlib.
@@ -111,6 +173,33 @@ class TreeModel(ReadableTree, BaseEstimator):
     def apply(self, X: Any) -> NDArray[np.intp]:
         """Return the number of each row's leaf, as the exports and `leaf_table` give it."""
         return self._leaves(X)
+
+    def leaf_table(self, X: Any = None, y: Any = None) -> LeafTable:
+        """Return each leaf's rule and counts, on the training rows or on new ones.
+
+        Parameters
+        ----------
+        X, y : optional
+            New rows and their targets. With ``X`` alone, the rows are only counted.
+
+        Returns
+        -------
+        list of dict
+            One for each leaf. It prints as a table, and ``pandas.DataFrame``, ``polars.DataFrame``
+            and ``pyarrow.Table.from_pylist`` take it.
+
+        Examples
+        --------
+        >>> from gatree import MultiwayTreeClassifier
+        >>> model = MultiwayTreeClassifier().fit([[0.5], [1.5]], ["low", "high"])
+        >>> model.leaf_table([[0.0], [0.2], [3.0]], ["low", "high", "high"])
+        leaf  prediction  rows  accuracy  n_high  n_low  rule
+           1  low            2       0.5       1      1  x0 < 1
+           2  high           1         1       1      0  x0 >= 1
+        """
+        if X is None and y is not None:
+            raise ValueError("leaf_table was given y without X. Pass both, X alone, or neither.")
+        return leaf_table(*self._fitted(), None if X is None else self._leaves(X), y)
 
     def decision_path(self, X: Any) -> csr_matrix:
         """Return a sparse (n_rows, n_nodes) matrix with a 1 at each node that a row passes."""

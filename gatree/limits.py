@@ -2,6 +2,10 @@
 
 #: The deepest tree.
 MAX_DEPTH = 16
+#: The deepest multiway tree, and so the deepest tree that a saved model may hold.
+MAX_QUESTIONS = 64
+#: The most lines of worked tables that a multiway tree keeps, from the root down.
+MAX_TABLE_LINES = 20_000
 
 #: A categorical column with at most this many distinct values keeps them all as levels.
 FEW_LEVELS = 32

@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from gatree import _core
 from gatree.data.schema import Schema
+from gatree.limits import MAX_QUESTIONS
 
 LEAF = -1
-MAX_QUESTIONS = 64
 
 #: One node's question; see `Tree`.
 SPLIT: np.dtype = _core.split_dtype()

@@ -64,8 +64,12 @@ class Condition:
     def within(self, known: "Condition") -> "Condition":
         """Return the same condition for rows that meet ``known``, less what ``known`` settles."""
         both = self & known
-        codes = both.codes - known.codes if both.negated else both.codes
-        return replace(self, codes=codes, negated=both.negated, missing=both.missing)
+        codes, negated = both.codes, both.negated
+        if negated:
+            codes -= known.codes
+        elif not known.negated and len(known.codes - codes) < len(codes) - 1:
+            codes, negated = known.codes - codes, True
+        return replace(self, codes=codes, negated=negated, missing=both.missing)
 
     def describe(self, missing: bool = True) -> str:
         """Return the condition in words, leaving out "or missing" unless ``missing``."""

@@ -5,11 +5,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from gatree.data.schema import Schema
-from gatree.export.condition import Condition
+from gatree.export.condition import Condition, printable
 from gatree.tree import LEAF, Tree
 
 #: What `Branch.text` and `Node.rule_text` leave unsaid.
-MISSING_NOTE = "Unless a branch names them, missing values follow the branch with the most rows."
+MISSING_NOTE = "Missing values that no branch names follow the first branch with the most rows."
+
+_LEVELS_WORTH_REPEATING = 3
 
 
 @dataclass(eq=False)
@@ -27,7 +29,11 @@ class Branch:
     @property
     def text(self) -> str:
         """The condition in words."""
-        return self.condition.describe(self.says_missing)
+        condition = self.condition
+        if condition.negated and len(condition.codes) > _LEVELS_WORTH_REPEATING:
+            or_missing = " or missing" if self.says_missing and condition.missing else ""
+            return f"{printable(condition.column.name)} is any other value{or_missing}"
+        return condition.describe(self.says_missing)
 
 
 @dataclass(eq=False)
@@ -85,7 +91,7 @@ def walk(schema: Schema, tree: Tree) -> list[Node]:
         node.branches = [_branch(node, condition, child) for condition, child in answers]
         if is_link[node.branches[-1].node.id]:
             node.unseen = node.branches.pop()
-        node.branches.sort(key=lambda branch: branch.condition.no_value)
+        node.branches.sort(key=_reading_order)
         pending += [branch.node for branch in reversed(node.branches)]
     _mention_missing(nodes, tree)
     return nodes
@@ -137,8 +143,14 @@ def _branch(parent: Node, condition: Condition, child: int) -> Branch:
     return Branch(condition.within(known), Node(child, parent.depth + 1, rule))
 
 
+def _reading_order(branch: Branch) -> tuple[bool, bool]:
+    """Put the named values first, then all the others, then "is missing"."""
+    condition = branch.condition
+    return condition.no_value, condition.negated and bool(condition.codes)
+
+
 def _mention_missing(nodes: list[Node], tree: Tree) -> None:
-    """Say "or missing" throughout a column whose gaps shaped the tree, and wherever rows tie."""
+    """Say "or missing" throughout a column whose gaps shaped the tree, and where a tie needs it."""
     learnt, tied = set(), set()
     for node in nodes:
         sizes = [tree.n_rows[branch.node.id] for branch in node.branches]
@@ -147,7 +159,7 @@ def _mention_missing(nodes: list[Node], tree: Tree) -> None:
                 continue
             if size < max(sizes) or branch.condition.no_value:
                 learnt.add(branch.condition.feature)
-            elif sizes.count(size) > 1:
+            elif branch is not node.branches[sizes.index(size)]:
                 tied.add(branch)
     for node in nodes:
         for branch in node.all_branches:

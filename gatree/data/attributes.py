@@ -1,0 +1,65 @@
+"""Columns as the attributes of a multiway tree: each with a few values."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gatree.data.schema import Column
+from gatree.data.thresholds import threshold_between
+
+
+class Attribute(NamedTuple):
+    """A column whose cells are numbered: 0 if missing, or 1 plus their level's code or range.
+
+    In an ordered column, value ``v`` is the range from ``edges[v - 1]`` to the next edge.
+    """
+
+    column: Column
+    values: NDArray[np.unsignedinteger]
+    edges: NDArray[np.float64]
+
+    @property
+    def n_values(self) -> int:
+        """The number of values, with missing."""
+        return 1 + (len(self.edges) or self.column.n_codes)
+
+
+def make_attribute(
+    column: Column, cells: NDArray[np.float64], weight: NDArray[np.float64] | None, max_bins: int
+) -> Attribute:
+    """Turn a few whole numbers into levels, and cut any other ordered column into ranges."""
+    cells = np.ascontiguousarray(cells)
+    present = ~np.isnan(cells)
+    edges = np.empty(0)
+    if column.kind != "categorical":
+        if weight is None:
+            distinct, mass = np.unique(cells[present], return_counts=True)
+        else:
+            distinct, inverse = np.unique(cells[present], return_inverse=True)
+            mass = np.bincount(inverse, weight[present])
+        few = len(distinct) <= max_bins
+        # Only whole numbers are sure to come back equal, after float32 or a text file.
+        if few and column.kind == "numeric" and _are_whole(distinct):
+            column = replace(column, kind="categorical", levels=tuple(map(int, distinct)))
+            cells = np.searchsorted(distinct, cells)
+        else:
+            gaps = np.arange(len(distinct) - 1) if few else _quantile_gaps(mass, max_bins)
+            cuts = [threshold_between(column, distinct[i], distinct[i + 1]) for i in gaps]
+            edges = np.array([-np.inf, *cuts])
+            cells = np.searchsorted(edges[1:], cells, side="right")
+    values = np.where(present, cells + 1, 0)
+    return Attribute(column, values.astype(np.min_scalar_type(int(values.max()))), edges)
+
+
+def _are_whole(numbers: NDArray[np.float64]) -> bool:
+    return len(numbers) > 1 and bool(((numbers == numbers.round()) & (abs(numbers) < 2**24)).all())
+
+
+def _quantile_gaps(mass: NDArray, n_bins: int) -> NDArray[np.intp]:
+    """Return the distinct values after which the running mass reaches each quantile."""
+    running = np.cumsum(mass)
+    quantiles = running[-1] * np.arange(1, n_bins) / n_bins
+    # The allowance keeps the rounding of sums, and so the order of the rows, from moving a cut.
+    return np.unique(np.searchsorted(running, quantiles * (1 - 1e-12)).clip(max=len(mass) - 2))

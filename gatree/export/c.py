@@ -1,0 +1,110 @@
+"""The tree as a C99 function that allocates nothing."""
+
+from math import inf
+from string import ascii_letters, digits
+
+from gatree.data.schema import Level, Schema
+from gatree.export.code import Results, asked, statements
+from gatree.export.condition import Condition
+from gatree.export.walk import Node
+
+# No quote, backslash, "?" (trigraphs) or "*" (which could open or close a comment).
+_PLAIN = frozenset((ascii_letters + digits + " !#$%&'()+,-./:;<=>@[]^_`{|}~").encode())
+_TYPES = {str: "const char *", bool: "int ", int: "long long ", float: "double "}
+_HOLDS = {
+    "numeric": "a number",
+    "date": "microseconds from 1970-01-01",
+    "datetime": "microseconds from 1970-01-01 (UTC, if the times have a zone)",
+    "duration": "microseconds",
+}
+
+
+def to_c(schema: Schema, nodes: list[Node], results: Results) -> str:
+    """Return a source file that defines ``predict``, and ``level_code`` if the tree needs it."""
+    used = asked(nodes)
+    lines = [
+        "#include <math.h>",
+        "#include <string.h>",
+        "",
+        f"/* x holds {len(schema.columns)} columns in their order at fit, with NAN where missing.",
+        "   Do not compile with -ffast-math, which ignores NAN. The tree reads:",
+        *(f"     x[{c.feature}]  {_literal(c.column.name)}: {_holds(c)}" for c in used),
+    ]
+    if isinstance(results[0], dict):
+        lines.append(f"   proba gets the probabilities of {', '.join(map(_literal, results[0]))}.")
+        signature = "void predict(const double *x, double *proba)"
+    else:
+        signature = f"{_TYPES[type(results[0])]}predict(const double *x)"
+
+    def result(leaf: int) -> str:
+        if not isinstance(value := results[leaf], dict):
+            return f"return {_literal(value)};"
+        return "".join(f"proba[{k}] = {p!r}; " for k, p in enumerate(value.values())) + "return;"
+
+    body = [*statements(nodes[0], lambda condition: f"if ({_test(condition)}) {{", ["}"], result)]
+    lines += ["*/", *_function(signature, body if len(body) > 1 else ["(void)x;", *body])]
+    if worded := [condition for condition in used if _is_worded(condition)]:
+        lines += ["", *_level_code(worded)]
+    return "\n".join(lines) + "\n"
+
+
+def _is_worded(condition: Condition) -> bool:
+    """Numbers and booleans that are categories go into ``x`` as they are; text needs a code."""
+    column = condition.column
+    is_exact = (not isinstance(level, str) and float(level) == level for level in column.levels)
+    return column.kind == "categorical" and not (column.levels and all(is_exact))
+
+
+def _holds(condition: Condition) -> str:
+    if _is_worded(condition):
+        return f"level_code({condition.feature}, text)"
+    return _HOLDS.get(condition.column.kind, "a number, or 1 for true and 0 for false")
+
+
+def _level_code(worded: list[Condition]) -> list[str]:
+    body = ["if (!text) return NAN;"]
+    for condition in worded:
+        body += [
+            f"if (column == {condition.feature} && !strcmp(text, {_literal(str(level))})) "
+            f"return {code};"
+            for code, level in enumerate(condition.column.levels)
+        ]
+    return [
+        "/* The value for x[column] of a category in UTF-8. NULL is missing; -1 is unseen. */",
+        *_function(
+            "double level_code(int column, const char *text)",
+            [*body, "(void)column;", "return -1;"],
+        ),
+    ]
+
+
+def _function(signature: str, body: list[str]) -> list[str]:
+    return [signature, "{", *(f"    {line}" for line in body), "}"]
+
+
+def _test(condition: Condition) -> str:
+    x = f"x[{condition.feature}]"
+    if condition.any_value:
+        return f"!isnan({x})"
+    if condition.codes:
+        if _is_worded(condition):
+            pairs = zip(sorted(condition.codes), condition.levels, strict=True)
+            values = [f"{code} /* {_literal(level)} */" for code, level in pairs]
+        else:
+            values = [_literal(float(level)) for level in condition.levels]
+        if condition.negated:
+            return " && ".join([f"!isnan({x})", *(f"{x} != {value}" for value in values)])
+        return " || ".join(f"{x} == {value}" for value in values)
+    tests = [f"{x} >= {_literal(condition.low)}"] if condition.low != -inf else []
+    if condition.high is not None:
+        tests.append(f"{x} < {_literal(condition.high)}")
+    return " && ".join(tests)
+
+
+def _literal(value: Level) -> str:
+    if isinstance(value, str):
+        escaped = (chr(byte) if byte in _PLAIN else f"\\{byte:03o}" for byte in value.encode())
+        return f'"{"".join(escaped)}"'
+    if isinstance(value, float):
+        return repr(value).replace("inf", "INFINITY")
+    return str(int(value))

@@ -1,0 +1,66 @@
+"""What the exports to SQL, Python and C have in common."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from numpy.typing import NDArray
+
+from gatree.export.condition import Condition
+from gatree.export.walk import Node
+from gatree.tree import Tree
+
+#: For each node, a plain value or, for probabilities, a dict from each label to its share.
+Results = list[Any]
+
+
+def leaf_results(tree: Tree, classes: NDArray | None, output: str) -> Results:
+    """Return what the code must give at each node."""
+    if output == "leaf":
+        return list(range(len(tree.splits)))
+    if output == "label":
+        return (tree.value[:, 0] if classes is None else classes[tree.label]).tolist()
+    if output != "proba":
+        raise ValueError(f"output must be 'label', 'proba' or 'leaf', not {output!r}.")
+    if classes is None:
+        raise ValueError("output='proba' needs a classifier. A regressor has 'label' and 'leaf'.")
+    labels = classes.tolist()
+    return [dict(zip(labels, shares, strict=True)) for shares in tree.value.tolist()]
+
+
+def guards(node: Node) -> tuple[list[tuple[Condition, Node]], Node]:
+    """Return tests to try in turn, and the leaf for a row that passes none.
+
+    The branch that takes missing values comes last and has no test of its own, so every test only
+    has to fail on a missing value. Its questions join the same list, which keeps nesting shallow.
+    """
+    tests = []
+    while branches := node.all_branches:
+        last = next((branch for branch in branches if branch.condition.missing), branches[-1])
+        tests += [
+            (branch.condition, branch.node)
+            for branch in branches
+            if branch is not last and not branch.condition.no_value
+        ]
+        node = last.node
+    return tests, node
+
+
+def statements(
+    node: Node,
+    opening: Callable[[Condition], str],
+    closing: list[str],
+    result: Callable[[int], str],
+) -> Iterator[str]:
+    """Yield the lines of a function's body, in a language with ``if`` and an early return."""
+    tests, leaf = guards(node)
+    for condition, child in tests:
+        yield opening(condition)
+        yield from (f"    {line}" for line in statements(child, opening, closing, result))
+        yield from closing
+    yield result(leaf.id)
+
+
+def asked(nodes: list[Node]) -> list[Condition]:
+    """Return one condition on each column that the tree asks about, in the columns' order."""
+    found = {b.condition.feature: b.condition for node in nodes for b in node.branches}
+    return [found[feature] for feature in sorted(found)]

@@ -1,0 +1,63 @@
+"""The way to a leaf as a rule: for every leaf, or for one row."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gatree.data.schema import Schema
+from gatree.data.table import read_table
+from gatree.export.condition import printable
+from gatree.export.walk import path_to, walk
+from gatree.export.wording import Wording, remark
+from gatree.tree import Tree
+
+
+def to_rules(schema: Schema, tree: Tree, classes: NDArray | None) -> str:
+    """Return one line for each leaf, which holds with no reference to the other lines."""
+    wording, lines = Wording(tree, classes), []
+    for node in walk(schema, tree):
+        if node.branches:
+            continue
+        facts = wording.evidence(node.id)
+        unsaid = [
+            printable(condition.column.name)
+            for feature, condition in node.rule.items()
+            if condition.missing and feature not in node.spoken
+        ]
+        if unsaid:
+            facts.append(f"{' and '.join(unsaid)} may be missing")
+        head = f"if {node.rule_text} then" if node.rule else node.rule_text
+        lines.append(f"{head} {wording.prediction(node.id)}{remark(facts)}")
+    return "\n".join(lines)
+
+
+def explain(schema: Schema, tree: Tree, row: Any) -> list[str]:
+    """Return the rule of the row's leaf, with "or missing" settled for this row."""
+    table = read_table(_as_table(row, schema), schema)
+    if table.n_rows != 1:
+        raise ValueError(f"explain takes one row, but was given {table.n_rows}.")
+    cells, positions = table.cells(tree.used)
+    leaf = path_to(schema, tree, tree.apply(cells, positions)[0])
+    return [
+        f"{printable(condition.column.name)} is missing"
+        if np.isnan(cells[0, positions[feature]])
+        else condition.describe(missing=False)
+        for feature, condition in leaf.rule.items()
+    ]
+
+
+def _as_table(row: Any, schema: Schema) -> Any:
+    if hasattr(row, "iloc") and row.ndim == 1:
+        return row.to_frame().T
+    if isinstance(row, Mapping):
+        names = [column.name for column in schema.columns]
+        if absent := [name for name in names if name not in row]:
+            raise ValueError(f"The row lacks columns that were there at fit: {absent[:10]}.")
+        row = [row[name] for name in names]
+    if len(shape := np.shape(row)) == 2:
+        return row
+    if not shape:
+        raise ValueError(f"row must hold one value for each column, not be {row!r}.")
+    return row[None] if isinstance(row, np.ndarray) else np.array([list(row)], dtype=object)

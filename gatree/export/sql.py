@@ -1,0 +1,115 @@
+"""The tree as a CASE expression for SQLite, DuckDB and PostgreSQL."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from fractions import Fraction
+from math import ceil, inf, isinf, ulp
+
+from gatree.data.schema import Column, Level, Schema
+from gatree.data.thresholds import format_value
+from gatree.export.code import Results, asked, guards
+from gatree.export.condition import Condition
+from gatree.export.walk import Node
+
+_DAY = 86_400 * 10**6
+
+
+def to_sql(schema: Schema, nodes: list[Node], results: Results) -> str:
+    """Return one expression or, for probabilities, a select list with one for each class."""
+    spellings = Counter(column.name.encode().lower() for column in schema.columns)
+    for name in (condition.column.name for condition in asked(nodes)):
+        if spellings[name.encode().lower()] > 1:
+            raise ValueError(
+                f"Column {name!r} differs from another only in case, so SQLite and DuckDB would "
+                "confuse them. Rename one and fit again."
+            )
+    if not isinstance(results[0], dict):
+        return "\n".join(_case(nodes[0], results))
+    return ",\n".join(
+        "\n".join(_case(nodes[0], [shares[label] for shares in results]))
+        + " AS "
+        + _quote(f"proba_{label}", '"')
+        for label in results[0]
+    )
+
+
+def _case(node: Node, results: Results) -> Iterator[str]:
+    tests, leaf = guards(node)
+    if not tests:
+        yield _literal(results[leaf.id])
+        return
+    yield "CASE"
+    for condition, child in tests:
+        first, *rest = _case(child, results)
+        yield f"  WHEN {_test(condition)} THEN {first}"
+        yield from (f"  {line}" for line in rest)
+    yield f"  ELSE {_literal(results[leaf.id])}"
+    yield "END"
+
+
+def _test(condition: Condition) -> str:
+    column = condition.column
+    name = present = _quote(column.name, '"')
+    if column.kind == "numeric" or _are_numbers(column.levels):
+        # DuckDB and PostgreSQL rank NaN above every number, where the model finds it missing.
+        present = f"NULLIF({name} + 0e0, 'NaN')"
+    if condition.any_value:
+        return f"{present} IS NOT NULL"
+    if condition.codes:
+        listed = ", ".join(map(_literal, condition.levels))
+        if not condition.negated:
+            return f"{name} IN ({listed})"
+        return f"{name} NOT IN ({listed})" + f" AND {present} IS NOT NULL" * (present != name)
+    if condition.high is None:
+        return f"{present} >= {_threshold(column, condition.low)}"
+    below = f"{name} < {_threshold(column, condition.high)}"
+    return (
+        below
+        if condition.low == -inf
+        else f"{name} >= {_threshold(column, condition.low)} AND {below}"
+    )
+
+
+def _are_numbers(levels: tuple[Level, ...]) -> bool:
+    return bool(levels) and all(type(level) in (int, float) for level in levels)
+
+
+def _threshold(column: Column, value: float) -> str:
+    if column.kind == "numeric":
+        return _double(value)
+    if column.kind == "duration":
+        return f"INTERVAL '{ceil(value)} microseconds'"
+    if column.kind == "date":
+        value = -(-value // _DAY) * _DAY
+    if column.time_zone is not None:
+        column = replace(column, time_zone="UTC")
+    # A bare string becomes a date in DuckDB and PostgreSQL, and sorts with SQLite's ISO text.
+    return _quote(format_value(column, value), "'")
+
+
+def _literal(value: Level) -> str:
+    if isinstance(value, str):
+        return _quote(value, "'")
+    return _double(value) if isinstance(value, float) else str(value).upper()
+
+
+def _quote(text: str, mark: str) -> str:
+    if "\0" in text:
+        raise ValueError(f"SQL cannot hold the NUL character in {text!r}. Remove it and fit again.")
+    return mark + text.replace(mark, mark * 2) + mark
+
+
+def _double(value: float) -> str:
+    """Write a number so that every engine reads exactly this double."""
+    if isinf(value):
+        return "9e999" if value > 0 else "-9e999"
+    if 0 < abs(value) < 1e-280:
+        # SQLite loses bits near the subnormal range. Scaling by a power of two loses none.
+        return f"({_double(value * 2.0**256)} * {_double(2.0**-256)})"
+    text = repr(value).removesuffix(".0")
+    if abs(Fraction(text) - Fraction(value)) > Fraction(ulp(value)) * Fraction(49, 100):
+        # SQLite rounds twice, so it may misread a decimal that is almost halfway between doubles.
+        return f"{value:.17e}"
+    # Without an exponent, DuckDB would read a DECIMAL and round it to a FLOAT column's precision.
+    return text if "e" in text else f"{text}e0"
