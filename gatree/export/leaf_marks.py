@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from gatree.export.canvas import LINE_HEIGHT, Canvas
 from gatree.export.condition import printable
+from gatree.export.wording import Wording, digits_for, number
 from gatree.tree import Tree
 
 CHART_WIDTH = 150.0
@@ -33,7 +34,7 @@ class ClassMarks:
     heading, figure_heading = "class mix", "purity"
 
     def __init__(self, tree: Tree, classes: NDArray, leaves: list[int]) -> None:
-        self.tree, self.classes = tree, classes
+        self.tree, self.classes, self.wording = tree, classes, Wording(tree, classes)
         # With more classes than fills, those that are predicted come first, then the largest.
         is_predicted = np.isin(np.arange(len(classes)), tree.label[leaves])
         shown = np.lexsort((-tree.observed[0], ~is_predicted))[: len(_FILLS)]
@@ -43,10 +44,10 @@ class ClassMarks:
         return self.fills.get(self.tree.label[node], _OTHERS)[0]
 
     def prediction(self, node: int) -> str:
-        return textwrap.fill(shorten(printable(self.classes[self.tree.label[node]]), 72), 26)
+        return textwrap.fill(shorten(self.wording.prediction(node), 72), 26)
 
     def figure(self, node: int) -> str:
-        return f"{self.tree.observed[node, self.tree.label[node]]:.1%}"
+        return self.wording.evidence(node)[-1]
 
     def draw_swatch(self, canvas: Canvas, node: int, x: float, y: float) -> None:
         _box(canvas, x, y, _BAR_HEIGHT, self.fills.get(self.tree.label[node], _OTHERS))
@@ -88,24 +89,19 @@ class ValueMarks:
         self.low, self.high = float(ends.min()), float(ends.max())
         self.half_span = self.high / 2 - self.low / 2
         self.half_span = self.half_span or max(abs(self.high), 1.0)
-        # Three digits of the differences between leaves, however far from 0 they lie.
-        size = max(abs(self.low), abs(self.high), self.half_span)
-        self.digits = min(3 + round(math.log10(size) - math.log10(self.half_span)), 17)
+        self.wording = Wording(tree, None)
 
     def _position(self, value: float) -> float:
         return (float(value) / 2 - self.low / 2) / self.half_span
-
-    def _format(self, value: float, digits: int) -> str:
-        return f"{float(f'{value:.{digits}g}') + 0.0:,}".removesuffix(".0")
 
     def colour(self, node: int) -> ColorType:
         return colormaps["viridis"](0.9 * min(max(self._position(self.values[node]), 0.0), 1.0))
 
     def prediction(self, node: int) -> str:
-        return self._format(self.values[node], self.digits)
+        return self.wording.prediction(node)
 
     def figure(self, node: int) -> str:
-        return self._format(self.deviations[node], 3)
+        return number(self.deviations[node], 3)
 
     def draw_swatch(self, canvas: Canvas, node: int, x: float, y: float) -> None:
         _box(canvas, x, y, _BAR_HEIGHT, (self.colour(node), ""))
@@ -124,9 +120,9 @@ class ValueMarks:
     def draw_key(self, canvas: Canvas, chart_x: float, y: float) -> None:
         if not 1e-200 < self.high - self.low < 1e200:
             return
-        free = -math.inf
+        free, digits = -math.inf, digits_for(np.array([self.low, self.high]))
         for tick in MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(self.low, self.high):
-            x, text = chart_x + CHART_WIDTH * self._position(tick), self._format(tick, self.digits)
+            x, text = chart_x + CHART_WIDTH * self._position(tick), number(tick + 0.0, digits)
             half = canvas.measure(text)[0] / 2
             if self.low <= tick <= self.high and x - half > free:
                 canvas.add(Rectangle((x, 4), 0, y - 4, ec="#88888855", lw=0.6, zorder=0))

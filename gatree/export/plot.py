@@ -120,7 +120,8 @@ def _wording(branch: Branch) -> str:
     name = shorten(column.name, 3 * _LINE_LENGTH)
     if column.kind != "categorical":
         # The name is put in last, so that only real operators are changed.
-        text = replace(condition, column=replace(column, name=_NAME)).describe(branch.says_missing)
+        condition = replace(condition, column=replace(column, name=_NAME))
+        text = replace(branch, condition=condition).text
         for typed, printed in (" >= ", " ≥\xa0"), (" <= ", "\xa0≤ "), (" < ", " <\xa0"):
             text = text.replace(typed, printed)
         text = text.replace(_NAME, printable(name))
@@ -133,5 +134,5 @@ def _wording(branch: Branch) -> str:
             levels[shown:] = [f"… {len(levels) - shown} more"]
         column = replace(column, name=name, levels=(*levels, *column.levels))
         condition = replace(condition, column=column, codes=frozenset(range(len(levels))))
-        text = condition.describe(branch.says_missing)
+        text = replace(branch, condition=condition).text
     return textwrap.fill(text, _LINE_LENGTH, break_on_hyphens=False)

@@ -8,6 +8,8 @@ import pandas as pd
 from random_models import random_model
 from sklearn.datasets import load_diabetes, load_wine
 
+from gatree import MultiwayTreeClassifier
+
 RNG = np.random.default_rng(0)
 N = 600
 
@@ -53,6 +55,13 @@ def regression(offset=0.0, scale=1.0, depth=3):
     return random_model(X[["bmi", "s5"]], offset + scale * y, depth, classify=False)
 
 
+def multiway():
+    X = pd.DataFrame({"outlook": RNG.choice(["sun", "cloud", "rain", "snow", None], N)})
+    X["wind"] = RNG.gamma(2, 8, N)
+    y = X["outlook"].isin(["sun", "cloud"]) & (X["wind"] < 20) | X["outlook"].eq("snow")
+    return MultiwayTreeClassifier(max_bins=3).fit(X, np.where(y, "go out", "stay in"))
+
+
 def policy():
     model = random_model(RNG.normal(size=(N, 4)), RNG.integers(3, size=N), 2)
     tree = model.tree_
@@ -73,6 +82,7 @@ CASES = {
     "regression far from 0": lambda: regression(1e9, 1e-3, 2),
     "tiny regression": lambda: regression(0, 1e-9, 2),
     "constant regression": lambda: regression(5, 0, 0),
+    "multiway": multiway,
     "policy": policy,
 }
 

@@ -62,7 +62,7 @@ def test_a_tree_shrinks_as_a_whole_into_a_small_axes_with_a_title():
 def test_each_leaf_shows_the_rows_and_class_shares_that_reach_it():
     X, y = np.repeat([[0.0], [10.0]], [4, 2], axis=0), ["a", "a", "a", "b", "b", "b"]
     ax = random_model(X, y, 1).plot()
-    assert {"x0 < 5", "x0 ≥ 5", "75.0%", "100.0%", "4", "2"} <= set(words(ax))
+    assert {"x0 < 5", "x0 ≥ 5", "75%", "100%", "4", "2"} <= set(words(ax))
     bars = [p.get_width() for p in ax.patches if isinstance(p, Rectangle) and p.get_width() > 20]
     assert np.divide(bars, max(bars)) == pytest.approx([0.75, 0.25, 1])
 

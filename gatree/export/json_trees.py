@@ -1,0 +1,184 @@
+"""The schema, the classes and the trees of a model file, each written and read side by side."""
+
+from collections.abc import Mapping
+from typing import Any, get_args
+from zoneinfo import ZoneInfo
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gatree.data.schema import Column, Kind, Level, Schema
+from gatree.export.json_values import need, read_array, read_value, typed, write_array, write_value
+from gatree.limits import MAX_LEVELS, MAX_MODEL_BYTES
+from gatree.tree import SPLIT, Tree
+
+Arrays = dict[str, NDArray[Any]]
+Frontier = dict[int, tuple[Tree, float]]
+
+#: What a node asks and holds, which is often the same in many trees of a frontier.
+_CONTENT: dict[str, type] = {
+    "feature": np.int32,
+    "threshold": np.float64,
+    "missing_left": np.bool_,
+    "n_rows": np.int64,
+    "weight": np.float64,
+    "value": np.float64,
+    "observed": np.float64,
+    "label": np.int32,
+    "impurity": np.float64,
+}
+#: A node's positions in its own tree's arrays.
+_LINKS = ("right", "subset")
+_IN_SPLIT = SPLIT.names or ()
+_NUMBER_TYPES = {np.dtype(code).name for code in "?bBhHiIqQefd"}
+
+
+def write_schema(schema: Schema) -> dict[str, Any]:
+    """Return the columns, each with only the fields that its kind uses."""
+    columns = []
+    for column in schema.columns:
+        fields = {"levels": write_value(list(column.levels)), "time_zone": column.time_zone}
+        given = {key: field for key, field in fields.items() if field}
+        columns.append({"name": column.name, "kind": column.kind, **given})
+    return {"named": schema.named, "columns": columns}
+
+
+def read_schema(data: Any) -> Schema:
+    """Undo `write_schema`."""
+    columns = tuple(map(_read_column, typed(data["columns"], list, "columns")))
+    need(0 < len(columns) == len({c.name for c in columns}), "columns are absent or share a name")
+    return Schema(columns, typed(data["named"], bool, "named"))
+
+
+def _read_column(data: Any) -> Column:
+    name, kind, zone = typed(data["name"], str, "a name"), data["kind"], data.get("time_zone")
+    need(kind in get_args(Kind), f"column {name!r} is of no known kind")
+    levels = _read_distinct(data.get("levels", []), f"the levels of {name!r}")
+    need(len(levels) <= MAX_LEVELS * (kind == "categorical"), f"{name!r} has too many levels")
+    if zone not in (None, "UTC"):
+        try:
+            ZoneInfo(zone)
+        except (KeyError, OSError):
+            raise ValueError(f"the time zone {zone!r} is unknown here (try tzdata)") from None
+    return Column(name, kind, tuple(levels), zone)
+
+
+def _read_distinct(data: Any, name: str) -> list[Level]:
+    values = read_value(typed(data, list, name), {})
+    need(set(map(type, values)) <= set(get_args(Level)), f"{name} are not all text or numbers")
+    need(len(set(values)) == len(values), f"{name} repeat")
+    return values
+
+
+def write_classes(classes: NDArray[Any]) -> dict[str, Any]:
+    """Return the labels with their type."""
+    dtype = "str" if classes.dtype.kind == "U" else classes.dtype.name
+    return {"dtype": dtype, "labels": write_value(classes.tolist())}
+
+
+def read_classes(data: Any, n_nodes: int) -> NDArray[Any]:
+    """Undo `write_classes`, for a tree that will hold a label for each of ``n_nodes``."""
+    labels, dtype = _read_distinct(data["labels"], "the classes"), data["dtype"]
+    need(labels == sorted(labels), "the classes are out of order")
+    if dtype in _NUMBER_TYPES:
+        return read_array(labels, dtype, "classes")
+    need(dtype in ("str", "object"), "the classes are of no known type")
+    if dtype == "str":
+        # NumPy pads every string to the longest.
+        longest = max(len(typed(label, str, "a class")) for label in labels)
+        need(longest * max(len(labels), n_nodes) <= MAX_MODEL_BYTES, "a class's name is too long")
+    return np.array(labels, dtype=dtype)
+
+
+def write_tree(tree: Tree) -> dict[str, Any]:
+    """Return a list for each field of the nodes."""
+    return _write_content(_content(tree)) | _write_links(tree)
+
+
+def read_tree(data: Any, schema: Schema) -> Tree:
+    """Undo `write_tree`."""
+    return _assemble(_read_content(data), data, schema)
+
+
+def write_frontier(frontier: Mapping[int, tuple[Tree, float]]) -> dict[str, Any]:
+    """Return each distinct node once, and for each tree the list of its nodes."""
+    contents = [_content(tree) for tree, _ in frontier.values()]
+    stacked = {name: np.concatenate([c[name] for c in contents]) for name in _CONTENT}
+    bits = np.column_stack(list(stacked.values())).view(np.uint64)
+    _, firsts, nodes = np.unique(bits, axis=0, return_index=True, return_inverse=True)
+    ends = np.cumsum([len(content["label"]) for content in contents])
+    trees = [
+        {"leaves": int(leaves), "loss": write_value(float(loss)), "nodes": own.ravel().tolist()}
+        | _write_links(tree)
+        for (leaves, (tree, loss)), own in zip(
+            frontier.items(), np.split(nodes, ends[:-1]), strict=True
+        )
+    ]
+    return {"nodes": _write_content({k: v[firsts] for k, v in stacked.items()}), "trees": trees}
+
+
+def read_frontier(data: Any, schema: Schema, n_outputs: int) -> Frontier:
+    """Undo `write_frontier`."""
+    pool, trees = _read_content(data["nodes"]), typed(data["trees"], list, "the frontier")
+    need(pool["value"].shape[1] == n_outputs, "the frontier does not match the classes")
+    # A short file can name a wide node many times.
+    n_values = sum(len(entry["nodes"]) for entry in trees) * n_outputs
+    need(n_values <= MAX_MODEL_BYTES, f"the frontier has over {MAX_MODEL_BYTES:,} values")
+    frontier = {}
+    for entry in trees:
+        nodes = read_array(entry["nodes"], np.uint32, "nodes")
+        tree = _assemble({name: array[nodes] for name, array in pool.items()}, entry, schema)
+        leaves = typed(entry["leaves"], int, "leaves")
+        need(0 < leaves <= MAX_MODEL_BYTES, "a frontier tree has an impossible size")
+        frontier[leaves] = tree, typed(read_value(entry["loss"], {}), float, "a loss")
+    return frontier
+
+
+def _content(tree: Tree) -> Arrays:
+    return {
+        name: (tree.splits[name] if name in _IN_SPLIT else getattr(tree, name)).astype(dtype)
+        for name, dtype in _CONTENT.items()
+    }
+
+
+def _write_content(content: Arrays) -> dict[str, Any]:
+    if np.array_equal(content["observed"], content["value"]):
+        del content["observed"]
+    return {name: write_array(array) for name, array in content.items()}
+
+
+def _read_content(data: Any) -> Arrays:
+    data = {"observed": data["value"]} | data
+    content = {
+        name: read_array(data[name], dtype, name, 2 if name in ("value", "observed") else 1)
+        for name, dtype in _CONTENT.items()
+    }
+    need(len(set(map(len, content.values()))) == 1, "the nodes' fields differ in length")
+    need(content["observed"].shape == content["value"].shape, "observed and value differ in shape")
+    return content
+
+
+def _write_links(tree: Tree) -> dict[str, Any]:
+    links: dict[str, Any] = {name: tree.splits[name].tolist() for name in _LINKS}
+    links["subsets"] = np.where(tree.subsets, b"1", b"0").tobytes().decode()
+    return links if tree.continues is None else links | {"continues": tree.continues.tolist()}
+
+
+def _assemble(content: Arrays, links: Any, schema: Schema) -> Tree:
+    fields = content | {name: read_array(links[name], np.int32, name) for name in _LINKS}
+    splits = np.zeros(len(content["feature"]), SPLIT)
+    for name in _IN_SPLIT:
+        need(len(fields[name]) == len(splits), f"{name} has the wrong length")
+        splits[name] = fields.pop(name)
+    flags = typed(links["subsets"], str, "subsets")
+    need(not flags.strip("01"), "subsets is not all 0 and 1")
+    if "continues" in links:
+        fields["continues"] = read_array(links["continues"], np.bool_, "continues")
+    tree = Tree(splits, np.frombuffer(flags.encode(), np.uint8) & 1, **fields)
+    tree.check(schema)
+    need(np.isfinite(tree.observed).all(), "an observed value is not finite")
+    is_time = np.array([c.kind not in ("numeric", "categorical") for c in schema.columns])
+    inner = splits[~tree.is_leaf]
+    times = np.abs(inner["threshold"][is_time[inner["feature"]]])
+    need(((times < 9.2e18) | np.isinf(times)).all(), "a time is out of range")
+    return tree

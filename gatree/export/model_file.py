@@ -1,0 +1,111 @@
+"""The model file: strict JSON with a version and a checksum, and no code inside."""
+
+import hashlib
+import json
+import os
+import shutil
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+import numpy as np
+
+from gatree.export import json_trees
+from gatree.export.json_values import need, write_array, write_value
+from gatree.limits import MAX_MODEL_BYTES
+
+FORMAT = 1
+#: The fitted attributes that are single numbers. A model has those that suit it.
+NUMBERS = ("seed_", "min_samples_leaf_", "split_cost_", "smoothing_")
+_LIMIT = f"A model file may have at most {MAX_MODEL_BYTES // 2**20} MiB"
+
+
+def save(model: Any, path: str | os.PathLike[str]) -> None:
+    """Write a fitted model. If that fails, a file already at ``path`` stays as it was."""
+    document = _describe(model)
+    document["sha256"] = checksum(document)
+    lines = [f'"{key}": {_dumps(part)}' for key, part in document.items()]
+    text = "{\n" + ",\n".join(lines) + "\n}\n"
+    need(len(text) <= MAX_MODEL_BYTES, f"{_LIMIT}, but this needs {len(text):,} bytes.")
+    replace_file(path, text.encode())
+
+
+def read_document(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """Parse a model file, and check its size, its format and its checksum."""
+    with open(path, "rb") as file:
+        need(os.fstat(file.fileno()).st_size <= MAX_MODEL_BYTES, f"it is too large. {_LIMIT}")
+        # A pipe has no size. Blocks, because one read of the limit would reserve all of it.
+        text = bytearray()
+        while block := file.read(2**20):
+            text += block
+            need(len(text) <= MAX_MODEL_BYTES, f"it is too large. {_LIMIT}")
+    try:
+        document = json.loads(text)
+    except ValueError as error:
+        raise ValueError(f"it is cut short or is not JSON ({error})") from None
+    need(isinstance(document, dict) and document.get("format") == "gatree", "it is no gatree model")
+    need(
+        (version := document["version"]) == FORMAT,
+        f"it is in format {version!r:.20}, and this gatree reads format {FORMAT}. Upgrade gatree",
+    )
+    need(document.pop("sha256") == checksum(document), "it has been changed since it was saved")
+    return document
+
+
+def checksum(document: dict[str, Any]) -> str:
+    """Return a digest of the content, which indentation and the order of keys do not affect."""
+    return hashlib.sha256(_dumps(document, sort_keys=True).encode()).hexdigest()
+
+
+def replace_file(path: str | os.PathLike[str], content: bytes) -> None:
+    """Write a file so that a reader, or a crash, sees either all of the old or all of the new."""
+    if os.path.exists(path) and not os.path.isfile(path):  # Such as /dev/stdout.
+        Path(path).write_bytes(content)
+        return
+    target = Path(path).resolve()
+    draft = target.with_name(f".{uuid4().hex}.tmp")
+    try:
+        with open(draft, "xb") as file:
+            if target.exists():
+                shutil.copymode(target, draft)
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _dumps(data: Any, sort_keys: bool = False) -> str:
+    return json.dumps(data, allow_nan=False, separators=(",", ":"), sort_keys=sort_keys)
+
+
+def _describe(model: Any) -> dict[str, Any]:
+    schema, tree, classes = model._fitted()
+    # A user's subclass is code, so it is saved as the estimator that it extends.
+    kind = next(kind for kind in type(model).__mro__ if kind.__module__.startswith("gatree."))
+    parameters = {name: getattr(model, name) for name in kind._get_param_names()}
+    if isinstance(parameters.get("random_state"), np.random.RandomState | np.random.Generator):
+        parameters["random_state"] = model.seed_
+    state = vars(model)
+    document = {
+        "format": "gatree",
+        "version": FORMAT,
+        "estimator": kind.__name__,
+        "parameters": {name: write_value(value) for name, value in parameters.items()},
+        "schema": json_trees.write_schema(schema),
+        "classes": None if classes is None else json_trees.write_classes(classes),
+        "tree": json_trees.write_tree(tree),
+        "fitted": {name: write_value(state[name]) for name in NUMBERS if name in state},
+    }
+    if "history_" in state:
+        document["history"] = {name: write_array(line) for name, line in model.history_.items()}
+    if "chromosome_" in state:
+        document["chromosome"] = write_array(model.chromosome_)
+    if "_step_errors" in state:
+        document["steps"] = {"errors": write_array(model._step_errors), "lines": model._step_lines}
+    if state.get("_frontier"):
+        document["frontier"] = json_trees.write_frontier(model._frontier)
+    return document
