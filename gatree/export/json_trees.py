@@ -174,7 +174,7 @@ def _assemble(content: Arrays, links: Any, schema: Schema) -> Tree:
     need(not flags.strip("01"), "subsets is not all 0 and 1")
     if "continues" in links:
         fields["continues"] = read_array(links["continues"], np.bool_, "continues")
-    tree = Tree(splits, np.frombuffer(flags.encode(), np.uint8) & 1, **fields)
+    tree = Tree(splits, np.frombuffer(flags.encode(), np.uint8) & np.uint8(1), **fields)
     tree.check(schema)
     need(np.isfinite(tree.observed).all(), "an observed value is not finite")
     is_time = np.array([c.kind not in ("numeric", "categorical") for c in schema.columns])

@@ -15,7 +15,7 @@ T = TypeVar("T")
 #: JSON has no such numbers.
 _NOT_FINITE = ("inf", "-inf", "nan")
 _MAX_NESTING = 8
-_ELEMENTS = {"b": {bool}, "i": {int}, "u": {int}, "f": {int, float}}
+_ELEMENTS: dict[str, set[type]] = {"b": {bool}, "i": {int}, "u": {int}, "f": {int, float}}
 
 
 @dataclass(frozen=True)

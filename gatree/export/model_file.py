@@ -85,7 +85,7 @@ def _dumps(data: Any, sort_keys: bool = False) -> str:
 def _describe(model: Any) -> dict[str, Any]:
     schema, tree, classes = model._fitted()
     # A user's subclass is code, so it is saved as the estimator that it extends.
-    kind = next(kind for kind in type(model).__mro__ if kind.__module__.startswith("gatree."))
+    kind: Any = next(c for c in type(model).__mro__ if c.__module__.startswith("gatree."))
     parameters = {name: getattr(model, name) for name in kind._get_param_names()}
     if isinstance(parameters.get("random_state"), np.random.RandomState | np.random.Generator):
         parameters["random_state"] = model.seed_
