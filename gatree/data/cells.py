@@ -1,5 +1,6 @@
 """One column as the user gave it, whichever library holds it."""
 
+from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from functools import cached_property
@@ -19,6 +20,7 @@ _NONE = np.array(None)
 _NULL_TYPES = ("NoneType", "NAType", "NaTType", "MaskedConstant")
 
 
+@dataclass(eq=False)
 class Cells:
     """A column of one kind.
 
@@ -32,19 +34,11 @@ class Cells:
         The distinct values of a column of categories, in any order.
     """
 
-    def __init__(
-        self,
-        kind: Kind,
-        values: NDArray[Any],
-        missing: NDArray[np.bool_] | None = None,
-        labels: list[Any] | None = None,
-        time_zone: str | None = None,
-    ) -> None:
-        self.kind = kind
-        self.values = values
-        self.missing = missing
-        self.labels = labels
-        self.time_zone = time_zone
+    kind: Kind
+    values: NDArray[Any]
+    missing: NDArray[np.bool_] | None = None
+    labels: list[Any] | None = None
+    time_zone: str | None = None
 
     def __len__(self) -> int:
         return len(self.values)

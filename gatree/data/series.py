@@ -7,16 +7,26 @@ import numpy as np
 
 from gatree.data.cells import Cells, as_array, coded, read_cells
 
+_FLOATS = {"float32", "float64", "float", "double"}
+_INTEGERS = {f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)}
+
 
 def read_series(data: Any, name: str) -> Cells:
     """Read a series; anything else is read as an array."""
+    native_type = getattr(data, "dtype", None)
+    if isinstance(native_type, np.dtype):
+        return read_cells(np.asarray(data), name)
+    spelt = str(getattr(data, "type", None) if native_type is None else native_type).lower()
+    if spelt in _FLOATS or spelt in _INTEGERS:
+        # On a few rows narwhals costs more than the reading. Nulls turn integers into floats.
+        values = np.asarray(data)
+        if values.dtype.kind in ("f" if spelt in _FLOATS else "iu"):
+            return Cells("numeric", values)
     if nw.dependencies.is_pandas_index(data):
         data = data.to_series()
     series = nw.from_native(data, series_only=True, pass_through=True)
     if not isinstance(series, nw.Series):
         return read_cells(as_array(data), name)
-    if isinstance(getattr(data, "dtype", None), np.dtype):
-        return read_cells(data.to_numpy(), name)
     dtype = series.dtype
     if dtype in (nw.String, nw.Categorical, nw.Enum):
         return _read_categories(series)

@@ -33,19 +33,18 @@ def open_source(X: Any) -> Source:
     if nw.dependencies.is_pandas_like_dataframe(X):
         # narwhals refuses repeated names, even among columns that the model does not read.
         labels = X.columns.tolist()
-        return Source(
-            len(X),
-            len(labels),
-            get=(lambda j: X[labels[j]]) if X.columns.is_unique else (lambda j: X.iloc[:, j]),
-            names=list(map(str, labels)),
-        )
+        names = list(map(str, labels))
+        if (block := _single_block(X)) is not None:
+            return _open_array(block)._replace(names=names)
+        get = (lambda j: X[labels[j]]) if X.columns.is_unique else (lambda j: X.iloc[:, j])
+        return Source(len(X), len(labels), get, names)
     frame = nw.from_native(X, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         raise TypeError(f"X is a lazy {type(X).__name__}. Collect it into a data frame first.")
     if not isinstance(frame, nw.DataFrame):
         return _open_array(X)
     names = frame.columns
-    return Source(*frame.shape, lambda j: frame.get_column(names[j]).to_native(), names)
+    return Source(*frame.shape, lambda j: X[names[j]], names)
 
 
 def refuse_repeats(names: list[str]) -> None:
@@ -53,6 +52,15 @@ def refuse_repeats(names: list[str]) -> None:
     if len(set(names)) < len(names):
         name, count = Counter(names).most_common(1)[0]
         raise ValueError(f"X has {count} columns named {name!r}. Give each column its own name.")
+
+
+def _single_block(X: Any) -> NDArray[Any] | None:
+    """Return the array of numbers that a pandas frame wraps, if it has one to give uncopied."""
+    if X.empty or not isinstance((first := X.iloc[:, 0]).dtype, np.dtype):
+        return None
+    if first.dtype.kind in "iuf" and np.may_share_memory(X.iloc[:1].to_numpy(), first.to_numpy()):
+        return X.to_numpy()
+    return None
 
 
 def _open_array(X: Any) -> Source:

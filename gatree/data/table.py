@@ -18,15 +18,21 @@ _KERNEL_TYPES = (np.dtype(np.float64), np.dtype(np.float32))
 class Table:
     """Rows under a schema. A column is encoded only when it is asked for."""
 
-    __slots__ = ("_array", "_read", "n_rows", "schema")
+    __slots__ = ("_array", "_places", "_read", "n_rows", "schema")
 
     def __init__(
-        self, schema: Schema, n_rows: int, read: Callable[[int], Cells], array: NDArray[Any] | None
+        self,
+        schema: Schema,
+        n_rows: int,
+        read: Callable[[int], Cells],
+        array: NDArray[Any] | None,
+        places: NDArray[np.intp],
     ) -> None:
         self.schema = schema
         self.n_rows = n_rows
         self._read = read
         self._array = array
+        self._places = places
 
     def column(self, j: int) -> NDArray[np.float64]:
         """Return column ``j``, encoded as `Column` describes. It may be a view of the input."""
@@ -43,8 +49,8 @@ class Table:
         used = used.tolist() if isinstance(used, np.ndarray) else used
         if array is not None and {columns[j].kind for j in used} <= {"numeric"}:
             if array.dtype in _KERNEL_TYPES and array.flags.aligned:
-                return array, _identity(len(columns))
-            cells = array[:, used].astype(np.float64)
+                return array, self._places
+            cells = array[:, self._places[list(used)]].astype(np.float64)
         else:
             cells = np.empty((self.n_rows, len(used)), order="F")
             for position, j in enumerate(used):
@@ -88,7 +94,9 @@ def learn_source(source: Source, categorical_features: Any, rows: NDArray[np.int
         return column
 
     schema = Schema(tuple(map(learn, range(len(names)))), named=given is not None)
-    return Table(schema, n_rows, read, source.array if rows is None else None)
+    return Table(
+        schema, n_rows, read, source.array if rows is None else None, _identity(len(names))
+    )
 
 
 def read_table(X: Any, schema: Schema) -> Table:
@@ -97,9 +105,9 @@ def read_table(X: Any, schema: Schema) -> Table:
     places = _match_columns(source, schema)
 
     def read(j: int) -> Cells:
-        return read_cells(source.get(places[j]), f"Column {schema.columns[j].name!r}")
+        return read_cells(source.get(int(places[j])), f"Column {schema.columns[j].name!r}")
 
-    return Table(schema, source.n_rows, read, source.array)
+    return Table(schema, source.n_rows, read, source.array, places)
 
 
 def check_size(n_rows: int, n_columns: int) -> None:
@@ -124,7 +132,7 @@ def _has_names(source: Source) -> bool:
     return source.names is not None and source.names != list(map(str, range(source.n_columns)))
 
 
-def _match_columns(source: Source, schema: Schema) -> Sequence[int]:
+def _match_columns(source: Source, schema: Schema) -> NDArray[np.intp]:
     """Find each of the schema's columns in the source: by name if both have names."""
     n_columns = len(schema.columns)
     if source.names is not None:
@@ -136,7 +144,7 @@ def _match_columns(source: Source, schema: Schema) -> Sequence[int]:
         if not absent and (schema.named or source.n_columns == n_columns):
             if len(places) < source.n_columns:
                 refuse_repeats(list(filter(set(wanted).__contains__, source.names)))
-            return [places[name] for name in wanted]
+            return np.array([places[name] for name in wanted], dtype=np.intp)
         if schema.named and _has_names(source):
             more = f" and {len(absent) - 10} more" if len(absent) > 10 else ""
             listed = ", ".join(map(repr, absent[:10]))
@@ -146,7 +154,7 @@ def _match_columns(source: Source, schema: Schema) -> Sequence[int]:
             f"X has {source.n_columns} features, but gatree is expecting {n_columns} features "
             "as input, as at fit."
         )
-    return range(n_columns)
+    return _identity(n_columns)
 
 
 def _choose_categorical(chosen: Any, names: list[str]) -> set[int]:

@@ -119,6 +119,13 @@ def test_an_array_of_floats_is_not_copied_and_cannot_be_written_through(dtype):
     assert X.flags.writeable
 
 
+def test_a_pandas_frame_of_one_block_is_matched_by_name_and_not_copied():
+    X = pd.DataFrame(np.array([[1.0, 2.0, 3.0]]), columns=["c", "other", "a"])
+    cells, positions = read_table(X, learn_table({"a": [0], "c": [0]}).schema).cells([0, 1])
+    assert cells[0, positions].tolist() == [3, 1]
+    assert np.shares_memory(cells, X["a"].to_numpy())
+
+
 def test_a_sparse_matrix_is_never_made_dense():
     X = sparse.eye_array(5000, format="csr")
     tracemalloc.start()
