@@ -1,0 +1,37 @@
+"""The ``gatree`` command. Each subcommand imports what it needs only when it runs."""
+
+import io
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+
+from gatree.cli.arguments import build_parser
+from gatree.cli.output import INTERRUPTED, in_options, note
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command and return its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    arguments = build_parser().parse_args(argv)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: note(f"warning: {in_options(message)}")
+            status = import_module(f"gatree.cli.{arguments.command}").run(arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader, such as `head`, has what it wants. Python would flush again on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except KeyboardInterrupt:
+        note("interrupted")
+        return INTERRUPTED
+    except OSError as error:
+        note(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
+        return 1
+    except (ValueError, TypeError, ImportError, MemoryError) as error:
+        note(f"error: {in_options(error) or 'out of memory'}")
+        return 1
+    return status or 0

@@ -1,0 +1,117 @@
+"""The command's options."""
+
+from argparse import SUPPRESS, Action, ArgumentParser, ArgumentTypeError
+from typing import Any, NoReturn
+
+from gatree import __version__
+from gatree.cli.output import note
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        note(f"error: {message}. See `{self.prog} --help`.")
+        self.exit(2)
+
+
+class _Version(Action):
+    def __call__(self, parser: ArgumentParser, *_: Any) -> NoReturn:
+        from gatree.runtime import instruction_set, resolve_threads
+
+        print(f"gatree {__version__} ({instruction_set()}, threads: {resolve_threads(None)})")
+        parser.exit()
+
+
+def build_parser() -> ArgumentParser:
+    """Return the parser. ``command`` names the module in this package that does the work."""
+    parser = _Parser(prog="gatree", description="Evolve a small decision tree, and put it to work.")
+    parser.add_argument(
+        "--version", action=_Version, nargs=0, help="show the version, instruction set and threads"
+    )
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    def command(name: str, purpose: str) -> ArgumentParser:
+        return commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
+
+    command("demo", "evolve a tree on bundled data, and compare it with CART")
+    _add_fit(command("fit", "learn a tree from a CSV or Parquet file"))
+    _add_predict(command("predict", "write a saved model's predictions as CSV"))
+    _add_export(command("export", "write a saved model as text or code"))
+    return parser
+
+
+def _add_fit(parser: ArgumentParser) -> None:
+    _add_file(parser)
+    add = parser.add_argument
+    add("-t", "--target", required=True, metavar="COLUMN", help="the column to predict")
+    add("-o", "--output", metavar="FILE", help="save the model as JSON")
+    add("--plot", metavar="FILE", help="draw the tree as .svg, .png or .pdf")
+    add("--cv", type=_folds, metavar="FOLDS", help="cross-validate, beside CART")
+    add("--format", choices=["text", "rules"], default="text", help="how to print the tree")
+    add("--task", choices=["classification", "regression"], help="default: by the target")
+    add("--weight", metavar="COLUMN", help="the column of row weights")
+    several: dict[str, Any] = {"action": "extend", "nargs": "+", "default": [], "metavar": "COLUMN"}
+    add("--drop", **several, help="columns to leave out")
+    add("--categorical", **several, help="columns to read as categories, whatever they hold")
+    add("--numeric", **several, help="columns to read as numbers, even if they look like IDs")
+
+    # An option that is not given is absent, so that the estimators alone hold the defaults.
+    add = parser.add_argument_group("the tree", argument_default=SUPPRESS).add_argument
+    add("--max-depth", type=int, metavar="N", help="the most questions on a path (default: 5)")
+    add("--max-leaf-nodes", type=int, metavar="N", help="the most leaves")
+    add("--min-samples-leaf", type=_amount, metavar="N", help="a count or a fraction of the rows")
+    add("--split-cost", type=_amount, metavar="LOSS", help="the loss that a split must save")
+    add(
+        "--objective",
+        choices=["accuracy", "balanced_accuracy", "f1", "brier", "log_loss"],
+        help="classification only (default: accuracy)",
+    )
+    add("--class-weight", choices=["balanced"], help="classification only")
+    add("--smoothing", type=_amount, metavar="SHARE", help="regression only; 0 turns it off")
+    add("--effort", type=float, metavar="FACTOR", help="multiplies the search's work (default: 1)")
+    add("--time-limit", type=float, metavar="SECONDS", help="for each fit")
+    add("--n-jobs", type=int, metavar="N", help="threads (default: all that are available)")
+    add("--seed", type=int, default=0, metavar="N", help="default: 0")
+
+
+def _add_predict(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", help="a saved model")
+    _add_file(parser)
+    add("-o", "--output", metavar="FILE", help="default: standard output")
+    add("--proba", action="store_true", help="add each class's probability")
+    add("--leaf", action="store_true", help="add the number of the leaf")
+    add("--keep", action="extend", nargs="+", default=[], metavar="COLUMN", help="copy columns")
+
+
+def _add_export(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", help="a saved model")
+    add("--format", choices=["text", "rules", "sql", "python", "c", "dot"], default="text")
+    add("--returns", choices=["label", "proba", "leaf"], default="label", help="for code")
+    add("-o", "--output", metavar="FILE", help="default: standard output")
+
+
+def _add_file(parser: ArgumentParser) -> None:
+    parser.add_argument("file", help="CSV, gzipped CSV or Parquet; - reads CSV from standard input")
+    add = parser.add_argument_group("reading CSV").add_argument
+    add("--no-header", action="store_true", help="the columns have no names: call them x0, x1, ...")
+    add("--delimiter", metavar="MARK", help="default: found among comma, semicolon, tab and |")
+    add("--decimal", choices=[".", ","], default=".", metavar="MARK", help=". (default) or ,")
+    add("--thousands", metavar="MARK", help="the mark between groups of digits")
+    add("--date-format", metavar="FORMAT", help="such as %%d/%%m/%%Y (default: ISO 8601)")
+    add("--encoding", default="utf-8", help="utf-8 (default), utf-16 or latin-1")
+    add("--na", action="append", default=[], metavar="WORD", help="another word for missing")
+    add("--no-default-na", action="store_true", help="NA, ?, null and the like are ordinary text")
+
+
+def _amount(text: str) -> str | int | float:
+    try:
+        return text if text == "auto" else int(text) if text.isdigit() else float(text)
+    except ValueError:
+        raise ArgumentTypeError(f"must be a number or auto, not {text!r}") from None
+
+
+def _folds(text: str) -> int:
+    if not text.isdigit() or int(text) < 2:
+        raise ArgumentTypeError(f"must be a whole number from 2 up, not {text!r}")
+    return int(text)

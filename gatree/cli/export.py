@@ -1,0 +1,13 @@
+"""``gatree export``."""
+
+from argparse import Namespace
+
+import gatree
+from gatree.cli.output import check_destination, deliver
+
+
+def run(options: Namespace) -> None:
+    """Write a saved model as text or code."""
+    check_destination(options.output, options.model)
+    text = gatree.load(options.model).export(options.format, output=options.returns)
+    deliver(text.rstrip("\n") + "\n", options.output)

@@ -1,0 +1,111 @@
+"""``gatree fit``."""
+
+import io
+import sys
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+import gatree
+from gatree._extras import require
+from gatree.cli.output import INTERRUPTED, check_destination, counted, note, printable
+from gatree.cli.problem import Problem, read_problem
+from gatree.cli.scores import cross_validate, describe_scores, score
+from gatree.data.schema import Column
+
+_SHARED = [
+    "max_depth",
+    "max_leaf_nodes",
+    "min_samples_leaf",
+    "split_cost",
+    "effort",
+    "time_limit",
+    "n_jobs",
+]
+_ONLY = {"objective": "classification", "class_weight": "classification", "smoothing": "regression"}
+
+
+def run(options: Namespace) -> int:
+    """Fit, print and save a tree. Files are written last, so that an error leaves them alone."""
+    check_destination(options.output, options.file)
+    check_destination(options.plot, options.file, options.output)
+    if options.plot:
+        require("matplotlib", "plot").use("agg")
+        if Path(options.plot).suffix.lower() not in (".svg", ".png", ".pdf"):
+            raise ValueError(f"--plot must end in .svg, .png or .pdf, not {options.plot!r}.")
+    problem = read_problem(options)
+    if options.cv and options.cv > len(problem.y):
+        raise ValueError(f"--cv {options.cv} needs as many rows, but there are {len(problem.y)}.")
+    model = _build_model(options, problem.task)
+    status = 0
+    try:
+        model.fit(problem.X, problem.y, sample_weight=problem.weight)
+    except KeyboardInterrupt:
+        if not hasattr(model, "tree_"):
+            raise
+        note("interrupted: this is the best tree so far")
+        status = INTERRUPTED
+    try:
+        _print_report(options, problem, model)
+        if options.cv and not status:
+            print(describe_scores(cross_validate(model, problem, options.cv, options.seed)))
+    except KeyboardInterrupt:
+        note("interrupted: the tree is complete, but its scores are not")
+        status = INTERRUPTED
+    except BrokenPipeError:
+        _save(options, model)
+        raise
+    _save(options, model)
+    return status
+
+
+def _build_model(options: Namespace, task: str) -> Any:
+    given = {name: value for name, value in vars(options).items() if name in (*_SHARED, *_ONLY)}
+    for name in given:
+        if _ONLY.get(name, task) != task:
+            raise ValueError(
+                f"--{name.replace('_', '-')} is for {_ONLY[name]}, but {options.target!r} is read "
+                f"as a target for {task}. Leave it out, or give --task {_ONLY[name]}."
+            )
+    estimator = gatree.GATreeClassifier if task == "classification" else gatree.GATreeRegressor
+    return estimator(**given, random_state=options.seed, verbose=sys.stderr.isatty())
+
+
+def _print_report(options: Namespace, problem: Problem, model: Any) -> None:
+    classes = f", {len(model.classes_)} classes" if problem.task == "classification" else ""
+    rows = counted(len(problem.y), "row")
+    lines = [f"{problem.task.capitalize()} of {options.target}: {rows}{classes}", "", "Columns"]
+    readings = {
+        column.name: _describe_column(column, int(problem.X[column.name].is_missing().sum()))
+        for column in model.schema_.columns
+    } | {name: f"left out: {reason}" for name, reason in problem.left_out.items()}
+    width = min(max(map(len, readings)), 40)
+    lines += [f"  {name:{width}}  {reading}" for name, reading in readings.items()]
+    lines += ["", f"Tree: depth {model.get_depth()}, leaves {model.get_n_leaves()}"]
+    print(*map(printable, lines), model.export(options.format).rstrip(), "", sep="\n")
+    trained = score(model, problem.X, problem.y, problem.weight)
+    print(describe_scores({"on the training rows": [trained]}), flush=True)
+
+
+def _describe_column(column: Column, n_missing: int) -> str:
+    reading = {"numeric": "number", "datetime": "date and time"}.get(column.kind, str(column.kind))
+    if column.kind == "categorical":
+        shown = ", ".join(str(level)[:24] for level in column.levels[:4])
+        more = ", ..." if len(column.levels) > 4 else ""
+        reading = f"category, {counted(len(column.levels), 'level')} ({shown}{more})"
+        if not column.levels:
+            reading = "text with no common value, like an ID: no rule can name its values"
+    return reading + (f"; {n_missing:,} missing" if n_missing else "")
+
+
+def _save(options: Namespace, model: Any) -> None:
+    if options.plot:
+        from gatree.export.model_file import replace_file
+
+        picture = io.BytesIO()
+        model.plot().figure.savefig(picture, format=Path(options.plot).suffix[1:].lower())
+        replace_file(options.plot, picture.getvalue())
+        note(f"wrote {options.plot}")
+    if options.output:
+        model.save(options.output)
+        note(f"wrote {options.output}")

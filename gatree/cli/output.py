@@ -1,0 +1,63 @@
+"""Where the command's results and messages go."""
+
+import re
+import sys
+from pathlib import Path
+
+#: The exit status after Ctrl-C, as shells give it.
+INTERRUPTED = 130
+
+_OPTIONS = {
+    "categorical_features": "categorical",
+    "sample_weight": "weight",
+    "random_state": "seed",
+}
+_PARAMETER = re.compile(
+    r"(?<![\w'\"/.-])(max_depth|max_leaf_nodes|min_samples_leaf|split_cost|class_weight|time_limit"
+    rf"|n_jobs|{'|'.join(_OPTIONS)})(?![\w'\"/])"
+)
+
+
+def in_options(message: object) -> str:
+    """Return a message of the library's with options in place of the estimators' parameters."""
+    return _PARAMETER.sub(
+        lambda found: "--" + _OPTIONS.get(found[0], found[0].replace("_", "-")), str(message)
+    )
+
+
+def note(message: str) -> None:
+    """Write one line to standard error."""
+    print("gatree:", printable(" ".join(message.splitlines())), file=sys.stderr)
+
+
+def printable(text: str) -> str:
+    """Escape what would break a line or steer a terminal."""
+    return "".join(mark if mark.isprintable() else repr(mark)[1:-1] for mark in text)
+
+
+def counted(count: int, noun: str) -> str:
+    """Return, for example, ``1 row`` or ``1,200 rows``."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def check_destination(path: str | None, *others: str | None) -> None:
+    """Refuse, before any work is done, a path that cannot be written or is one of ``others``."""
+    if path is None:
+        return
+    place = Path(path).resolve()
+    if place.is_dir():
+        raise ValueError(f"{path} is a folder. Name a file to write.")
+    if not place.parent.is_dir():
+        raise ValueError(f"{path} cannot be written, because its folder does not exist.")
+    if any(other is not None and Path(other).resolve() == place for other in others):
+        raise ValueError(f"{path} is named twice, and would be overwritten. Name another file.")
+
+
+def deliver(text: str, path: str | None) -> None:
+    """Write a result as UTF-8 to standard output, or replace a file in one step."""
+    if path is None:
+        sys.stdout.buffer.write(text.encode())
+    else:
+        from gatree.export.model_file import replace_file
+
+        replace_file(path, text.encode())

@@ -1,0 +1,82 @@
+"""``gatree predict``."""
+
+import re
+from argparse import Namespace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import gatree
+from gatree.cli.columns import Columns
+from gatree.cli.output import check_destination, deliver
+from gatree.cli.sheet import Sheet
+from gatree.data.cells import Cells
+from gatree.data.schema import Schema
+from gatree.data.table import read_table
+from gatree.export import json_trees
+from gatree.export.json_values import need
+from gatree.export.model_file import read_document
+from gatree.tree import Tree
+
+#: The start of a line that a spreadsheet would run: a formula's sign, unless a number follows.
+_FORMULA = re.compile(
+    r"\A(?=\s*[-+=@]|[\t\r])(?![-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?\Z)"
+)
+_NEEDS_QUOTES = re.compile(r'[",;\t\r\n]|\A\Z')
+
+
+def run(options: Namespace) -> None:
+    """Write one row of CSV for each row of the file."""
+    check_destination(options.output, options.file, options.model)
+    schema, tree, classes = _read_model(options.model)
+    if options.proba and classes is None:
+        raise ValueError(f"--proba is for classification, but {options.model} predicts a number.")
+    sheet = Sheet(options, [column.name for column in schema.columns])
+    kept = sheet.resolve(options.keep, "--keep")
+    columns, used = Columns(sheet), set(tree.used.tolist())
+    unread = Cells("numeric", np.broadcast_to(np.nan, len(sheet)))
+    X = {}
+    for j, column in enumerate(schema.columns):
+        name = sheet.find(column.name, "the model was trained with it")
+        X[column.name] = columns.read(column, name) if j in used else unread
+    leaves = tree.apply(*read_table(X, schema).cells(tree.used))
+
+    by_node = [("prediction", tree.value[:, 0] if classes is None else classes[tree.label])]
+    if options.proba and classes is not None:
+        by_node += [(f"proba_{label}", tree.value[:, k]) for k, label in enumerate(classes)]
+    if options.leaf:
+        by_node.append(("leaf", np.arange(len(tree.label))))
+    header = _as_text([*kept, *(name for name, _ in by_node)])
+    cells = [_as_text(sheet.as_typed(name).tolist()) for name in kept]
+    cells += [_as_text(values.tolist())[leaves] for _, values in by_node]
+    lines = [",".join(header), *map(",".join, zip(*cells, strict=True))]
+    deliver("\n".join(lines) + "\n", options.output)
+
+
+def _read_model(path: str) -> tuple[Schema, Tree, NDArray[Any] | None]:
+    """Read what predicts, with no estimator round it: scikit-learn takes a second to import."""
+    try:
+        document = read_document(path)
+        schema = json_trees.read_schema(document["schema"])
+        tree = json_trees.read_tree(document["tree"], schema)
+        tree.check(schema)
+        classes = document["classes"]
+        if classes is not None:
+            classes = json_trees.read_classes(classes, len(tree.splits))
+        need(tree.value.shape[1] == (1 if classes is None else len(classes)), "it is damaged")
+    except Exception:
+        gatree.load(path)  # It says what is wrong with the file.
+        raise
+    return schema, tree, classes
+
+
+def _as_text(values: list[Any]) -> NDArray[np.object_]:
+    """Spell values as CSV cells that a spreadsheet will not run."""
+    texts = np.array(list(map(str, values)), dtype=object)
+    risky = np.fromiter(map(_FORMULA.match, texts), bool, len(texts))
+    texts[risky] = "'" + texts[risky]
+    # The csv module would leave a lone carriage return bare, and start a new row there.
+    quoted = np.fromiter(map(_NEEDS_QUOTES.search, texts), bool, len(texts))
+    texts[quoted] = ['"' + text.replace('"', '""') + '"' for text in texts[quoted]]
+    return texts

@@ -1,0 +1,103 @@
+"""How well a tree does, beside scikit-learn's CART of the same depth."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gatree.data.table import Table, learn_table, read_table
+
+if TYPE_CHECKING:
+    from gatree.cli.problem import Problem
+
+Scores = dict[str, float]
+
+#: CART gets a column for each of a category's most frequent levels, up to this many.
+_ONE_HOT_LEVELS = 100
+
+
+def score(model: Any, X: Any, y: NDArray[Any], weight: NDArray[np.float64] | None) -> Scores:
+    """Return a fitted model's accuracy and balanced accuracy, or its R² and RMSE."""
+    predicted = model.predict(X)
+    if not hasattr(model, "classes_"):
+        error = np.average((y - predicted) ** 2, weights=weight)
+        spread = np.average((y - np.average(y, weights=weight)) ** 2, weights=weight)
+        return {"R²": 1 - error / spread if spread else float(error == 0), "RMSE": error**0.5}
+    from gatree.data.targets import encode_labels
+
+    classes, weight = encode_labels(y)[1], np.ones(len(y)) if weight is None else weight
+    right, total = np.bincount(classes, (predicted == y) * weight), np.bincount(classes, weight)
+    return {
+        "Accuracy": right.sum() / total.sum(),
+        "balanced": np.mean(right[total > 0] / total[total > 0]),
+    }
+
+
+def cross_validate(
+    model: Any, problem: "Problem", n_folds: int, seed: int
+) -> dict[str, list[Scores]]:
+    """Score the model's settings, and CART, on each of the same folds."""
+    from sklearn.base import clone
+    from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+    limits = {name: getattr(model, name) for name in ("max_depth", "max_leaf_nodes")}
+    if problem.task == "classification":
+        cart = DecisionTreeClassifier(**limits, class_weight=model.class_weight, random_state=0)
+    else:
+        cart = DecisionTreeRegressor(**limits, random_state=0)
+    ours, theirs = [], []
+    folds = _deal(problem, n_folds, seed)
+    for fold in range(n_folds):
+        X, y, weight = _take(problem, np.flatnonzero((folds >= 0) & (folds != fold)))
+        new, *truth = _take(problem, np.flatnonzero(folds == fold))
+        fitted = clone(model).fit(X, y, sample_weight=weight)
+        ours.append(score(fitted, new, *truth) | {"leaves": fitted.get_n_leaves()})
+        table = learn_table(X)
+        cart.fit(_one_hot(table, table), y, sample_weight=weight)
+        encoded = _one_hot(read_table(new, table.schema), table)
+        theirs.append(score(cart, encoded, *truth) | {"leaves": cart.get_n_leaves()})
+    return {f"by {n_folds}-fold cross-validation": ours, "of CART with the same limits": theirs}
+
+
+def describe_scores(results: dict[str, list[Scores]]) -> str:
+    """Return a line for each result, with the mean of each of its scores."""
+    formats = {"R²": ".3f", "RMSE": ".4g", "leaves": ".1f"}
+    lines = []
+    for where, folds in results.items():
+        (name, value), *others = [
+            (name, format(np.mean([fold[name] for fold in folds]), formats.get(name, ".1%")))
+            for name in folds[0]
+        ]
+        lines.append(f"{name} {where + ':':30} {value}  ({', '.join(map(' '.join, others))})")
+    return "\n".join(lines)
+
+
+def _deal(problem: "Problem", n_folds: int, seed: int) -> NDArray[np.intp]:
+    """Give each row a fold, or -1 if it has no weight, spreading each class evenly."""
+    rows = np.random.default_rng(seed).permutation(len(problem.y))
+    if problem.weight is not None:
+        rows = rows[problem.weight[rows] > 0]
+    if problem.task == "classification":
+        # StratifiedKFold refuses a table whose classes are all smaller than the number of folds.
+        rows = rows[np.argsort(problem.y[rows], kind="stable")]
+    folds = np.full(len(problem.y), -1)
+    folds[rows] = np.arange(len(rows)) % n_folds
+    return folds
+
+
+def _take(problem: "Problem", rows: NDArray[np.intp]) -> tuple[Any, Any, Any]:
+    X = {name: cells.take(rows) for name, cells in problem.X.items()}
+    return X, problem.y[rows], None if problem.weight is None else problem.weight[rows]
+
+
+def _one_hot(table: Table, training: Table) -> NDArray[np.float32]:
+    """Return what CART can read: ``float32`` columns with no infinities and no categories."""
+    blocks = []
+    for j, column in enumerate(table.schema.columns):
+        values = table.column(j)[:, None]
+        if column.kind == "categorical":
+            known = np.nan_to_num(training.column(j), nan=column.n_codes).astype(np.intp)
+            common = np.argsort(-np.bincount(known), kind="stable")[:_ONE_HOT_LEVELS]
+            values = np.nan_to_num(values, nan=column.n_codes) == common
+        blocks.append(values.clip(-1e30, 1e30).astype(np.float32))
+    return np.hstack(blocks)
