@@ -151,7 +151,7 @@ class Columns:
         if stored.endswith("]") or stored.startswith(("STRUCT", "MAP")):
             raise ValueError(f"Column {name!r} holds nested values. Give --drop {name}.")
         casts = {"DATE": "TIMESTAMP", "TIMESTAMP WITH TIME ZONE": "TIMESTAMP"}
-        casts |= dict.fromkeys(["TIME", "TIME_NS", "UUID", "BLOB"], "VARCHAR")
+        casts |= dict.fromkeys(["UUID", "BLOB"], "VARCHAR")
         cells = read_cells(self.sheet.fetch(f"{cell}::{casts.get(stored, stored)}"), name)
         if stored == "DATE":
             return replace(cells, kind="date")

@@ -2,6 +2,7 @@
 
 import io
 import sys
+import warnings
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
@@ -34,9 +35,10 @@ def run(options: Namespace) -> int:
         if Path(options.plot).suffix.lower() not in (".svg", ".png", ".pdf"):
             raise ValueError(f"--plot must end in .svg, .png or .pdf, not {options.plot!r}.")
     problem = read_problem(options)
-    if options.cv and options.cv > len(problem.y):
-        raise ValueError(f"--cv {options.cv} needs as many rows, but there are {len(problem.y)}.")
-    model = _build_model(options, problem.task)
+    n_rows = len(problem.y) if problem.weight is None else int((problem.weight != 0).sum())
+    if options.cv and options.cv > n_rows:
+        raise ValueError(f"--cv {options.cv} needs as many rows, but there are {n_rows}.")
+    model = _build_model(options, problem)
     status = 0
     try:
         model.fit(problem.X, problem.y, sample_weight=problem.weight)
@@ -48,7 +50,8 @@ def run(options: Namespace) -> int:
     try:
         _print_report(options, problem, model)
         if options.cv and not status:
-            print(describe_scores(cross_validate(model, problem, options.cv, options.seed)))
+            with warnings.catch_warnings(action="ignore"):  # The full fit has given them.
+                print(describe_scores(cross_validate(model, problem, options.cv, options.seed)))
     except KeyboardInterrupt:
         note("interrupted: the tree is complete, but its scores are not")
         status = INTERRUPTED
@@ -59,7 +62,8 @@ def run(options: Namespace) -> int:
     return status
 
 
-def _build_model(options: Namespace, task: str) -> Any:
+def _build_model(options: Namespace, problem: Problem) -> Any:
+    task = problem.task
     given = {name: value for name, value in vars(options).items() if name in (*_SHARED, *_ONLY)}
     for name in given:
         if _ONLY.get(name, task) != task:
@@ -67,6 +71,8 @@ def _build_model(options: Namespace, task: str) -> Any:
                 f"--{name.replace('_', '-')} is for {_ONLY[name]}, but {options.target!r} is read "
                 f"as a target for {task}. Leave it out, or give --task {_ONLY[name]}."
             )
+    if problem.categorical:
+        given["categorical_features"] = problem.categorical
     estimator = gatree.GATreeClassifier if task == "classification" else gatree.GATreeRegressor
     return estimator(**given, random_state=options.seed, verbose=sys.stderr.isatty())
 
@@ -108,4 +114,5 @@ def _save(options: Namespace, model: Any) -> None:
         note(f"wrote {options.plot}")
     if options.output:
         model.save(options.output)
-        note(f"wrote {options.output}")
+        reminder = "; give predict the same --na" if options.na else ""
+        note(f"wrote {options.output}{reminder}")

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 import gatree
 from gatree.cli.columns import Columns
-from gatree.cli.output import check_destination, deliver
+from gatree.cli.output import check_destination, counted, deliver, note
 from gatree.cli.sheet import Sheet
 from gatree.data.cells import Cells
 from gatree.data.schema import Schema
@@ -33,6 +33,8 @@ def run(options: Namespace) -> None:
     if options.proba and classes is None:
         raise ValueError(f"--proba is for classification, but {options.model} predicts a number.")
     sheet = Sheet(options, [column.name for column in schema.columns])
+    if sheet.n_empty:
+        note(f"left out {counted(sheet.n_empty, 'empty row')}")
     kept = sheet.resolve(options.keep, "--keep")
     columns, used = Columns(sheet), set(tree.used.tolist())
     unread = Cells("numeric", np.broadcast_to(np.nan, len(sheet)))

@@ -26,6 +26,7 @@ class Problem(NamedTuple):
     y: NDArray[Any]
     weight: NDArray[np.float64] | None
     left_out: dict[str, str]
+    categorical: list[str]
 
 
 def read_problem(options: Namespace) -> Problem:
@@ -65,7 +66,7 @@ def read_problem(options: Namespace) -> Problem:
     task, y = _read_target(
         columns, target, "classification" if target in categorical else options.task
     )
-    return Problem(task, X, y, weight, left_out)
+    return Problem(task, X, y, weight, left_out, [name for name in categorical if name in X])
 
 
 def _is_id(name: str, cells: Cells) -> bool:

@@ -44,6 +44,7 @@ class Sheet:
         self.is_text = Path(self.path).suffix.lower() not in (".parquet", ".pq")
         expected = set(map(_fold, expected))
         self.unnamed: list[str] = []
+        self.n_empty = 0
         self.types: dict[str, str] = {}
         self._duckdb = require("duckdb", "cli")
         self._database = self._duckdb.connect(config={"autoinstall_known_extensions": False})
@@ -148,7 +149,7 @@ class Sheet:
     def _find_rows(self, cells: list[str], expected: set[str]) -> dict[str, str]:
         """Keep the rows of data alone, and return the header."""
         blank = f"trim(concat({', '.join(cells)})) = ''"
-        self.delete(f"coalesce(trim({cells[0]}), '') = '' AND {blank}")
+        self.n_empty = self.delete(f"coalesce(trim({cells[0]}), '') = '' AND {blank}")
         top = self.query(f"SELECT rowid, * FROM sheet LIMIT {_TOP_ROWS}").fetchall()
         if not top:
             raise ValueError(f"{self.path} is empty.")

@@ -1,7 +1,7 @@
 """One column as the user gave it, whichever library holds it."""
 
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from functools import cached_property
 from itertools import count
@@ -144,6 +144,11 @@ def _read_objects(values: NDArray[np.object_], name: str) -> Cells:
         return Cells(kind, full, missing, time_zone=time_zone)
 
     present = values[~missing].tolist() if missing.any() else items
+    if types == {time}:
+        clocks = np.char.add(
+            "1970-01-01T", list(map(methodcaller("strftime", "%H:%M:%S.%f"), present))
+        )
+        return spread("duration", clocks.astype("M8[us]").view("m8[us]"))
     if types and all_are(timedelta, np.timedelta64):
         return spread("duration", np.array(present, dtype="m8[us]"))
     if all_are(Real, Decimal, *_BOOLEANS) and not (types and all_are(*_BOOLEANS)):

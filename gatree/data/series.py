@@ -24,6 +24,10 @@ def read_series(data: Any, name: str) -> Cells:
             return Cells("numeric", values)
     if nw.dependencies.is_pandas_index(data):
         data = data.to_series()
+    if spelt.startswith("period["):
+        data = getattr(data, "array", data).to_timestamp()
+    if spelt.startswith(("period[", "sparse[")):
+        return read_cells(np.asarray(data), name)
     series = nw.from_native(data, series_only=True, pass_through=True)
     if not isinstance(series, nw.Series):
         return read_cells(as_array(data), name)

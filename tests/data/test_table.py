@@ -59,6 +59,7 @@ def levels(values, **options):
             Column("c", "datetime", time_zone="Asia/Tokyo"),
             [DAY, NAN],
         ),
+        ([dt.time(6), None], Column("c", "duration"), [DAY / 4, NAN]),
         ([dt.timedelta(days=-3), None], Column("c", "duration"), [-3 * DAY, NAN]),
     ],
 )
@@ -176,6 +177,12 @@ def test_categories_are_matched_by_label_and_unseen_ones_share_the_last_code(ser
 
 def test_unused_categories_are_not_levels():
     assert levels(pd.Series(pd.Categorical([3, 1], categories=[3, 2, 1]))) == (1, 3)
+
+
+def test_periods_are_their_first_moments_and_sparse_columns_are_numbers():
+    months = pd.PeriodIndex(["1970-02", None], freq="M")
+    X = pd.DataFrame({"month": months, "count": pd.arrays.SparseArray([0, 3])})
+    assert_array_equal(encoded(learn_table(X)), [[31 * DAY, 0], [NAN, 3]])
 
 
 def test_intervals_become_their_text():
