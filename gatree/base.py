@@ -144,7 +144,7 @@ class TreeModel(ReadableTree, BaseEstimator):
     def _install(self, schema: Schema, tree: Tree) -> None:
         super()._install(schema, tree)
         self.n_features_in_ = len(schema.columns)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if schema.named:
             self.feature_names_in_ = np.array([c.name for c in schema.columns], dtype=object)
         classes = self._fitted()[2]

@@ -51,7 +51,8 @@ def grow(
             rows, node, y = rows[keep], node[keep], y[keep]
             weight = None if weight is None else weight[keep]
 
-        choice, tables = _Choice(counts.sum(axis=0), len(attributes)), []
+        choice = _Choice(counts.sum(axis=0), len(attributes))
+        tables: list[Rules] = []
         for j, attribute in enumerate(attributes):
             if unused[has_errors, j].any():
                 rules = _rules(attribute, rows, node, n_nodes, y, weight, n_classes)
@@ -59,10 +60,13 @@ def grow(
             else:
                 rules = Rules(node[:0], node[:0], counts[:, :0])
             lines_left -= len(rules.node)
-            tables = [*tables, rules] if lines_left >= 0 else []
+            if lines_left >= 0:
+                tables.append(rules)
         chosen, asks = choice.chosen, choice.chosen != LEAF
         errors = np.where(unused[asks], choice.errors.T[asks], -1.0)
-        yield Layer(parent, value, n_rows, counts, chosen, errors, tables)
+        yield Layer(
+            parent, value, n_rows, counts, chosen, errors, tables if lines_left >= 0 else []
+        )
         if not asks.any():
             return
 

@@ -1,6 +1,7 @@
 """The fitted tree, in the user's units."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -114,7 +115,7 @@ class Tree:
         n = np.size(self.splits)
         table = (n, *(np.shape(self.value)[1:2] or [1]))
         _require(all(table), "it has no nodes or no outputs")
-        for name, dtype, shape in [
+        layout: list[tuple[str, Any, tuple[int, ...]]] = [
             ("splits", SPLIT, (n,)),
             ("subsets", np.uint8, (np.size(self.subsets),)),
             ("n_rows", np.int64, (n,)),
@@ -124,7 +125,8 @@ class Tree:
             ("label", np.int32, (n,)),
             ("impurity", np.float64, (n,)),
             ("is_link", np.bool_, (n,)),
-        ]:
+        ]
+        for name, dtype, shape in layout:
             array = getattr(self, name)
             _require(
                 isinstance(array, np.ndarray) and (array.dtype, array.shape) == (dtype, shape),

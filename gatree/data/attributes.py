@@ -27,7 +27,7 @@ class Attribute(NamedTuple):
 
 
 def make_attribute(
-    column: Column, cells: NDArray[np.float64], weight: NDArray[np.float64] | None, max_bins: int
+    column: Column, cells: NDArray, weight: NDArray[np.float64] | None, max_bins: int
 ) -> Attribute:
     """Turn a few whole numbers into levels, and cut any other ordered column into ranges."""
     cells = np.ascontiguousarray(cells)

@@ -53,10 +53,11 @@ def _on_training_rows(tree: Tree, classes: NDArray | None) -> dict[str, NDArray]
     if classes is None:
         bias = tree.value[:, 0] - observed
         return {"mean": observed, "rmse": np.hypot(np.sqrt(tree.impurity.clip(0)), bias)}
-    counts = tree.observed * tree.n_rows[:, None]
-    if np.allclose(counts, counts.round(), rtol=1e-12, atol=0):
-        counts = counts.round().astype(np.int64)
-    return {"accuracy": observed, **_by_class(classes, counts)}
+    totals = tree.observed * tree.weight[:, None]
+    counts = totals.round()
+    if np.allclose(totals, counts, rtol=1e-9, atol=0) and (counts.sum(axis=1) == tree.n_rows).all():
+        return {"accuracy": observed, **_by_class("n", classes, counts.astype(np.int64))}
+    return {"accuracy": observed, **_by_class("weight", classes, totals)}
 
 
 def _on_new_rows(
@@ -76,14 +77,14 @@ def _on_new_rows(
         }
     # A label that training never saw gets a column of its own, after the model's classes.
     every = list(dict.fromkeys([*classes.tolist(), *labels.tolist()]))
-    codes = np.array([every.index(label) for label in labels.tolist()])[targets]
+    codes = np.array([every.index(label) for label in labels.tolist()])[targets.astype(int)]
     counts = np.bincount(leaves * len(every) + codes, minlength=len(rows) * len(every))
     accuracy = mean(codes == tree.label[leaves])
-    return {"accuracy": accuracy, **_by_class(every, counts.reshape(len(rows), -1))}
+    return {"accuracy": accuracy, **_by_class("n", every, counts.reshape(len(rows), -1))}
 
 
-def _by_class(classes: NDArray | list, counts: NDArray) -> dict[str, NDArray]:
-    return {f"n_{label}": column for label, column in zip(classes, counts.T, strict=True)}
+def _by_class(what: str, classes: NDArray | list, counts: NDArray) -> dict[str, NDArray]:
+    return {f"{what}_{label}": column for label, column in zip(classes, counts.T, strict=True)}
 
 
 def _cells(column: list) -> list[str]:

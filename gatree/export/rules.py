@@ -27,7 +27,9 @@ def to_rules(schema: Schema, tree: Tree, classes: NDArray | None) -> str:
             if condition.missing and feature not in node.spoken
         ]
         if unsaid:
-            facts.append(f"{' and '.join(unsaid)} may be missing")
+            facts = [
+                "; ".join(filter(None, [", ".join(facts), f"{_listed(unsaid)} may be missing"]))
+            ]
         head = f"if {node.rule_text} then" if node.rule else node.rule_text
         lines.append(f"{head} {wording.prediction(node.id)}{remark(facts)}")
     return "\n".join(lines)
@@ -46,6 +48,10 @@ def explain(schema: Schema, tree: Tree, row: Any) -> list[str]:
         else condition.describe(missing=False)
         for feature, condition in leaf.rule.items()
     ]
+
+
+def _listed(names: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def _as_table(row: Any, schema: Schema) -> Any:

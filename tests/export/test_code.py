@@ -1,0 +1,205 @@
+"""Exported SQL, Python and C give the model's own results."""
+
+import ctypes
+import shutil
+import sqlite3
+import subprocess
+from functools import cache
+
+import duckdb
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from awkward import WORD, awkward_table, probes
+from random_models import random_model
+
+import gatree
+from gatree.export.sql import _double
+
+needs_compiler = pytest.mark.skipif(not shutil.which("cc"), reason="no C compiler")
+FITS = {
+    "random 0": lambda X, labels, numbers: random_model(X, labels, 7, seed=0),
+    "random 1": lambda X, labels, numbers: random_model(X, numbers > 2, 7, seed=1),
+    "random regression": lambda X, labels, numbers: random_model(X, numbers, 6, 2, classify=False),
+    "one leaf": lambda X, labels, numbers: random_model(X, numbers.round().astype(int), 0),
+    "multiway": lambda X, labels, numbers: gatree.MultiwayTreeClassifier().fit(X, labels),
+}
+CASES = [
+    (fit, output)
+    for fit in FITS
+    for output in ("label", "proba", "leaf")
+    if not ("regression" in fit and output == "proba")
+]
+
+
+@cache
+def fitted(fit, durations=True):
+    X, labels, numbers = awkward_table(durations=durations)
+    model = FITS[fit](X, labels, numbers)
+    return model, probes(model, X)
+
+
+def expected(model, rows, output):
+    method = {"label": "predict", "proba": "predict_proba", "leaf": "apply"}[output]
+    return getattr(model, method)(rows).tolist()
+
+
+def select(database, model, output="label"):
+    found = database.execute(f"SELECT {model.export('sql', output=output)} FROM t").fetchall()
+    return [list(row) if output == "proba" else row[0] for row in found]
+
+
+def in_duckdb(table):
+    database = duckdb.connect(config={"threads": 1})
+    database.register("t", table)
+    return database
+
+
+def in_sqlite(rows):
+    def stored(cell):
+        if isinstance(cell, pd.Timestamp):
+            return str(cell.tz_convert("UTC") if cell.tz else cell)
+        return None if pd.isna(cell) else str(cell) if hasattr(cell, "year") else cell
+
+    database = sqlite3.connect(":memory:")
+    names = ", ".join('"' + name.replace('"', '""') + '"' for name in rows)
+    database.execute(f"CREATE TABLE t ({names})")
+    database.executemany(
+        f"INSERT INTO t VALUES ({', '.join('?' * rows.shape[1])})",
+        [list(map(stored, row.values())) for row in rows.to_dict("records")],
+    )
+    return database
+
+
+def python_function(model, output="label"):
+    namespace = {}
+    exec(model.export("python", output=output), namespace)
+    return namespace["predict"]
+
+
+def c_library(model, output, folder):
+    (folder / "tree.c").write_text(model.export("c", output=output), encoding="ascii")
+    flags = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC"]
+    subprocess.run(["cc", *flags, "tree.c", "-o", "tree.so"], cwd=folder, check=True)
+    return ctypes.CDLL(str(folder / "tree.so"))
+
+
+@pytest.mark.parametrize(("fit", "output"), CASES)
+def test_duckdb_agrees_with_the_model(fit, output):
+    model, rows = fitted(fit)
+    table = pa.Table.from_pandas(rows)
+    assert select(in_duckdb(table), model, output) == expected(model, rows, output)
+
+
+@pytest.mark.parametrize("fit", FITS)
+def test_duckdb_takes_nan_for_missing(fit):
+    model, rows = fitted(fit)
+    table = pa.table({n: pa.array(x, from_pandas=x.dtype != float) for n, x in rows.items()})
+    assert table["code"].null_count == 0
+    assert select(in_duckdb(table), model, "leaf") == expected(model, rows, "leaf")
+
+
+@pytest.mark.parametrize(("fit", "output"), CASES)
+def test_sqlite_agrees_with_the_model(fit, output):
+    model, rows = fitted(fit, durations=False)
+    assert select(in_sqlite(rows), model, output) == expected(model, rows, output)
+
+
+@pytest.mark.parametrize(("fit", "output"), CASES)
+def test_python_agrees_with_the_model(fit, output):
+    model, rows = fitted(fit)
+    predict = python_function(model, output)
+    assert list(map(predict, rows.to_dict("records"))) == expected(model, rows, output)
+
+
+def test_python_takes_the_cells_of_numpy_pandas_and_arrow():
+    model, rows = fitted("random 0")
+    predict, leaves = python_function(model, "leaf"), model.apply(rows).tolist()
+    arrays = {name: rows[name].to_numpy() for name in rows}
+    assert [predict({n: x[i] for n, x in arrays.items()}) for i in rows.index] == leaves
+    assert list(map(predict, pa.Table.from_pandas(rows).to_pylist())) == leaves
+
+
+@needs_compiler
+@pytest.mark.parametrize(("fit", "output"), CASES)
+def test_c_agrees_with_the_model(fit, output, tmp_path):
+    model, rows = fitted(fit)
+    library, wanted = c_library(model, output, tmp_path), expected(model, rows, output)
+    cells = np.zeros(rows.shape)
+    for j, (name, x) in enumerate(rows.items()):
+        if name == WORD and hasattr(library, "level_code"):
+            library.level_code.restype = ctypes.c_double
+            cells[:, j] = [library.level_code(j, None if pd.isna(w) else w.encode()) for w in x]
+        elif name in ("day", "moment", "zoned", "wait"):
+            since = x if name == "wait" else pd.to_datetime(x, utc=True) - pd.Timestamp(0, tz="UTC")
+            ticks = since.to_numpy("m8[us]").view(np.int64)
+            cells[:, j] = np.where(x.isna(), np.nan, ticks)
+        elif name != WORD:
+            cells[:, j] = x.to_numpy(float, na_value=np.nan)
+    types = {str: ctypes.c_char_p, bool: ctypes.c_int, int: ctypes.c_longlong}
+    library.predict.restype = types.get(type(wanted[0]), ctypes.c_double)
+    if output == "proba":
+        found = np.full(np.shape(wanted), np.nan)
+        for row, shares in zip(cells, found, strict=True):
+            library.predict(row.ctypes, shares.ctypes)
+        assert found.tolist() == wanted
+    else:
+        found = [library.predict(row.ctypes) for row in cells]
+        assert [x.decode() if isinstance(x, bytes) else x for x in found] == wanted
+
+
+def test_the_probes_reach_most_leaves_and_the_trees_ask_about_every_column():
+    model, rows = fitted("random 0")
+    assert len(model.tree_.used) == rows.shape[1]
+    assert len(set(model.apply(rows))) > 0.7 * model.get_n_leaves() > 40
+
+
+def test_sql_engines_read_every_number_exactly():
+    rng = np.random.default_rng(0)
+    short = [float(f"{x:.6g}") for x in rng.random(10_000)]
+    wide = (rng.normal(size=3000) * 10.0 ** rng.integers(-323, 308, 3000)).tolist()
+    for database, numbers in [(sqlite3.connect(":memory:"), short + wide), (duckdb, wide[:500])]:
+        for start in range(0, len(numbers), 500):
+            batch = numbers[start : start + 500]
+            query = f"SELECT {', '.join(map(_double, batch))}"
+            assert list(database.execute(query).fetchone()) == batch
+
+
+def test_float32_cells_are_compared_as_doubles():
+    model = random_model(pd.DataFrame({"x": [0.65, 0.75]}), ["low", "high"], 1)
+    rows = pd.DataFrame({"x": np.float32([0.7])})  # Just below the threshold, 0.7.
+    assert model.predict(rows).tolist() == ["low"] == select(in_duckdb(rows), model)
+    assert python_function(model)({"x": rows["x"].to_numpy()[0]}) == "low"
+
+
+def test_a_tree_of_the_greatest_evolved_depth_fits_sqlites_parser():
+    X = pd.DataFrame(np.tri(17, 16, -1) + 0.5).add_prefix("c")
+    model = gatree.MultiwayTreeClassifier().fit(X, np.arange(17) % 2)
+    model.tree_.splits["missing_left"] ^= 1  # The deep side now needs a CASE of its own each time.
+    assert model.export("sql").count("CASE") >= 15 and model.get_depth() == 16
+    assert select(in_sqlite(X), model) == model.predict(X).tolist()
+
+
+@pytest.mark.parametrize(
+    ("names", "message"), [(["age", "Age"], "only in case"), (["a\0", "b"], "NUL")]
+)
+def test_sql_refuses_names_that_it_cannot_write(names, message):
+    X = pd.DataFrame([[0.5, 1], [1.5, 1]], columns=names)
+    with pytest.raises(ValueError, match=message):
+        random_model(X, [0, 1], 1).export("sql")
+
+
+@pytest.mark.parametrize(
+    ("fit", "format", "output", "message"),
+    [
+        ("random 0", "java", "label", "format must be one of .*'sql'.* not 'java'"),
+        ("random 0", "steps", "label", "not 'steps'"),
+        ("random 0", "sql", "score", "output must be .* not 'score'"),
+        ("random 0", "text", "proba", "needs one of the formats"),
+        ("random regression", "c", "proba", "needs a classifier"),
+    ],
+)
+def test_a_wrong_format_or_output_is_named(fit, format, output, message):
+    with pytest.raises(ValueError, match=message):
+        fitted(fit)[0].export(format, output=output)

@@ -1,0 +1,300 @@
+"""The text, rules, explanations, leaf table and DOT say what the model does."""
+
+import re
+import shutil
+import subprocess
+from dataclasses import replace
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from awkward import WORD, awkward_table
+from random_models import random_model
+
+import gatree
+from gatree.base import TreeClassifier, TreeModel
+from gatree.data.schema import Column, Schema
+from gatree.tree import LEAF, SPLIT, Tree
+
+CITIES = tuple("abcdefg")
+SCHEMA = Schema((Column("age"), Column("city", "categorical", CITIES)), named=True)
+END = (0, LEAF, 0, -1, 0)
+
+
+def by_hand(splits, counts, subsets=()):
+    counts = np.array(counts, dtype=float)
+    rows = counts.sum(axis=1)
+    shares = counts / rows[:, None]
+    label, gini = shares.argmax(axis=1).astype(np.int32), 1 - (shares**2).sum(axis=1)
+    arrays = np.array(splits, SPLIT), np.array(subsets, np.uint8), rows.astype(np.int64)
+    model = TreeClassifier()
+    model.classes_ = np.array(["no", "yes"])
+    model._install(SCHEMA, Tree(*arrays, rows, shares, shares, label, gini))
+    return model
+
+
+@pytest.fixture
+def model():
+    return by_hand(
+        [(30, 0, 2, -1, 0), END, (45, 0, 6, -1, 1), (0, 1, 5, 0, 1), END, END, END],
+        [[1060, 40], [9, 1], [1051, 39], [1002, 38], [3, 37], [999, 1], [49, 1]],
+        [1, 1, 0, 0, 0, 0, 0, 0],
+    )
+
+
+def test_the_text_is_an_outline_with_rows_and_purity(model):
+    assert model.export("text").splitlines() == [
+        "all  (1100 rows)",
+        "├─ age < 30 → no  (10 rows, 90%)",
+        "└─ age >= 30  (1090 rows)",
+        "   ├─ age < 45  (1040 rows)",
+        "   │  ├─ city in {a, b} or missing → yes  (40 rows, 92%)",
+        "   │  └─ city not in {a, b} → no  (1000 rows, >99%)",
+        "   └─ age >= 45 → no  (50 rows, 98%)",
+        "",
+        "Missing values that no branch names follow the first branch with the most rows.",
+    ]
+
+
+def test_rules_merge_the_conditions_on_a_column(model):
+    assert model.export("rules").splitlines() == [
+        "if age < 30 then no  (10 rows, 90%)",
+        "if 30 <= age < 45 and (city in {a, b} or missing) then yes"
+        "  (40 rows, 92%; age may be missing)",
+        "if 30 <= age < 45 and city not in {a, b} then no  (1000 rows, >99%; age may be missing)",
+        "if age >= 45 then no  (50 rows, 98%)",
+    ]
+
+
+def test_a_split_on_gaps_alone_reads_is_missing():
+    model = by_hand([(-np.inf, 0, 2, -1, 1), END, END], [[5, 9], [0, 9], [5, 0]])
+    assert model.export("text").splitlines()[1:] == [
+        "├─ age is not missing → no  (5 rows, 100%)",
+        "└─ age is missing → yes  (9 rows, 100%)",
+    ]
+
+
+def test_long_lists_of_levels_are_written_once():
+    model = by_hand(
+        [(0, 1, 4, 0, 1), (0, 1, 3, 8, 1), END, END, END],
+        [[9, 5], [6, 5], [6, 0], [0, 5], [3, 0]],
+        [1, 1, 1, 1, 1, 0, 0, 0] + [1, 1, 1, 1, 0, 1, 0, 1],
+    )
+    conditions = re.findall(r"─ (.*?)(?: →|  \()", model.export("text"))
+    assert conditions == [
+        "city in {a, b, c, d, e}",
+        "city = e",
+        "city != e",
+        "city is any other value",
+    ]
+
+
+def holds(text, row):
+    """Read one printed condition as a person would."""
+    text = text.strip("()")
+    name = re.search("age|debt|city", text)[0]
+    if pd.isna(row[name]):
+        return text.endswith(("or missing", "is missing", "is anything"))
+    if " is " in text:
+        return not text.endswith("is missing")
+    text = text.removesuffix(" or missing").replace(" = ", " == ")
+    return eval(text, {level: level for level in CITIES}, dict(row))
+
+
+def people(n_rows, seed, gaps, cities=CITIES):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(
+        {
+            "age": rng.integers(0, 40, n_rows) / 2,
+            "debt": rng.integers(0, 20, n_rows) / 10,
+            "city": rng.choice(cities, n_rows),
+        }
+    )
+    y = (X["age"] > 9) ^ X["city"].isin(["a", "c"]) ^ (rng.random(n_rows) < X["debt"] / 4)
+    return X.mask(rng.random(X.shape) < gaps), y.astype(int)
+
+
+FITS = {
+    "random 0": lambda X, y: random_model(X, y, 5, seed=0),
+    "random 1": lambda X, y: random_model(X, y, 5, seed=1),
+    "multiway": lambda X, y: gatree.MultiwayTreeClassifier(max_bins=3).fit(X, y),
+}
+
+
+@pytest.mark.parametrize("gaps", [0, 0.15])
+@pytest.mark.parametrize("fit", FITS)
+def test_each_row_meets_the_printed_rule_of_its_leaf_and_no_other(fit, gaps):
+    model = FITS[fit](*people(300, 0, gaps))
+    X, _ = people(60, 1, 0.2, (*CITIES, "unseen"))
+    leaves = [row["leaf"] for row in model.leaf_table()]
+    rules = re.findall(r"if (.*) then .*?(?:; (.*) may be missing)?\)", model.export("rules"))
+    assert len(rules) == len(leaves) == model.get_n_leaves()
+
+    def meets(row, rule, optional):
+        gaps = [name for name in re.findall("age|debt|city", optional) if pd.isna(row[name])]
+        return all(any(n in c for n in gaps) or holds(c, row) for c in rule.split(" and "))
+
+    for row, leaf in zip(X.to_dict("records"), model.apply(X), strict=True):
+        met = [at for at, rule in zip(leaves, rules, strict=True) if meets(row, *rule)]
+        assert met == ([] if model.tree_.is_link[leaf] else [leaf])
+        conditions = model.explain(row)
+        assert conditions and all(holds(condition, row) for condition in conditions)
+
+
+@pytest.mark.parametrize("gaps", [0, 0.15])
+@pytest.mark.parametrize("fit", FITS)
+def test_following_the_text_and_its_notes_gives_the_prediction(fit, gaps):
+    model = FITS[fit](*people(300, 0, gaps))
+    root = {"below": []}
+    above = [root]
+    head, *lines = model.export("text").split("\n\n")[0].splitlines()
+    root["line"] = head
+    for line in lines:
+        indent, text = re.match(r"(.*?─ )(.*?)(?: →|  \()", line).groups()
+        node = {"line": line, "text": text, "below": []}
+        above[len(indent) // 3 :] = [node]
+        above[-2]["below"].append(node)
+
+    def follow(node, row):
+        if not (below := node["below"]):
+            return int(re.search(r"→ (\S+)", node["line"])[1][0])
+        if met := [child for child in below if holds(child["text"], row)]:
+            return follow(met[0], row)
+        if pd.isna(row[re.search("age|debt|city", below[0]["text"])[0]]):
+            return follow(max(below, key=lambda n: int(re.search(r"(\d+) row", n["line"])[1])), row)
+        return int(re.search(r"by default (\d)", node["line"])[1])
+
+    X, _ = people(300, 1, 0.2, (*CITIES, "unseen"))
+    assert [follow(root, row) for row in X.to_dict("records")] == model.predict(X).tolist()
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"city": "b", "age": 30, "extra": 1},
+        [30, "b"],
+        np.array([30, "b"], dtype=object),
+        pd.Series({"city": "b", "age": 30}),
+        pd.DataFrame({"city": ["b"], "age": [30]}),
+        pl.DataFrame({"city": ["b"], "age": [30]}),
+    ],
+)
+def test_explain_takes_a_row_in_any_form(model, row):
+    assert model.explain(row) == ["30 <= age < 45", "city in {a, b}"]
+
+
+def test_explain_says_which_cells_were_missing(model):
+    assert model.explain([None, "new"]) == ["age is missing", "city not in {a, b}"]
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [([[1, "a"], [2, "b"]], "given 2"), ({"age": 1}, "city"), (3, "one value for each column")],
+)
+def test_explain_refuses_what_is_not_one_row(model, row, message):
+    with pytest.raises(ValueError, match=message):
+        model.explain(row)
+
+
+@pytest.mark.parametrize("fit", FITS)
+def test_the_leaf_table_matches_a_group_by(fit):
+    training = people(300, 0, 0.1)
+    model = FITS[fit](*training)
+    new = people(500, 1, 0.1, (*CITIES, "unseen"))
+    for table, (X, y) in [(model.leaf_table(), training), (model.leaf_table(*new), new)]:
+        found = pd.DataFrame(table).set_index("leaf").query("rows > 0").sort_index()
+        groups = pd.DataFrame({"y": y, "right": model.predict(X) == y}).groupby(model.apply(X))
+        assert found["rows"].to_dict() == groups.size().to_dict()
+        assert found["n_1"].tolist() == groups["y"].sum().tolist()
+        np.testing.assert_allclose(found["accuracy"], groups["right"].mean())
+
+
+def test_the_leaf_table_prints_and_converts(model):
+    X = pd.DataFrame({"age": [1, 2, 50], "city": "a"})
+    table = model.leaf_table(X, ["no", "maybe", "yes"])
+    assert str(table).splitlines()[:2] == [
+        "leaf  prediction  rows  accuracy  n_no  n_yes  n_maybe  rule",
+        "   1  no             2       0.5     1      0        1  age < 30",
+    ]
+    assert pl.DataFrame(table).shape == pa.Table.from_pylist(table).shape == (4, 8)
+    assert [row["rows"] for row in model.leaf_table(X)] == [2, 0, 0, 1]
+    with pytest.raises(ValueError, match="X has 3 rows but y has 1"):
+        model.leaf_table(X, ["no"])
+    with pytest.raises(ValueError, match="y without X"):
+        model.leaf_table(y=["no"])
+
+
+def test_after_a_weighted_fit_the_leaf_table_does_not_call_weights_counts():
+    model = gatree.MultiwayTreeClassifier().fit([[0], [0], [0]], ["a", "a", "b"], [1, 2, 5])
+    (leaf,) = model.leaf_table()
+    assert (leaf["rows"], leaf["weight_a"], leaf["weight_b"], leaf["accuracy"]) == (3, 3, 5, 5 / 8)
+
+
+def test_a_smoothed_leaf_shows_its_observed_mean():
+    X, y = [[0], [0], [1], [1]], [1, 3, 10, 10]
+    plain = random_model(X, y, 1, classify=False)
+    model = TreeModel()
+    model._install(plain.schema_, replace(plain.tree_, value=np.array([[6], [2.5], [10]])))
+    assert model.export("text").splitlines()[1:3] == [
+        "├─ x0 < 0.5 → 2.5  (2 rows, observed mean 2)",
+        "└─ x0 >= 0.5 → 10  (2 rows)",
+    ]
+    for table in model.leaf_table(), model.leaf_table(X, y):
+        assert (table[0]["prediction"], table[0]["mean"]) == (2.5, 2)
+        assert table[0]["rmse"] == pytest.approx(np.sqrt((1.5**2 + 0.5**2) / 2))
+
+
+@pytest.mark.parametrize(
+    ("y", "shown"),
+    [
+        ([1e9 + 0.25, 1e9 + 0.5], ["1000000000.25", "1000000000.5"]),
+        ([1e-9, 2.34567e-9], ["1e-09", "2.346e-09"]),
+        ([123456.7, 654321], ["123457", "654321"]),
+    ],
+)
+def test_leaf_values_get_the_digits_that_tell_them_apart(y, shown):
+    text = random_model([[0], [1]], y, 1, classify=False).export("text")
+    assert re.findall(r"→ (\S+)", text) == shown
+
+
+def test_dates_print_as_dates():
+    X = pd.DataFrame({"day": pd.to_datetime(["2023-12-20", "2024-01-10"])})
+    assert random_model(X, [0, 1], 1).explain(X.iloc[0]) == ["day < 2024-01-01"]
+
+
+def test_a_single_leaf_reads_in_every_way():
+    model = random_model([[1], [1]], ["a", "a"], 0)
+    assert model.export("text") == "all → a  (2 rows, 100%)"
+    assert model.export("rules") == "always a  (2 rows, 100%)"
+    assert model.explain([5]) == []
+    assert model.leaf_table()[0]["rule"] == "always"
+
+
+def test_awkward_text_keeps_one_line_for_each_node_and_rule():
+    X, labels, _ = awkward_table()
+    model = random_model(X, labels, 5)
+    assert len(model.export("text").split("\n\n")[0].splitlines()) == len(model.tree_.splits)
+    assert len(model.export("rules").splitlines()) == model.get_n_leaves()
+    assert len(str(model.leaf_table()).splitlines()) == model.get_n_leaves() + 1
+
+
+@pytest.fixture
+def worded():
+    X, labels, _ = awkward_table()
+    return gatree.MultiwayTreeClassifier().fit(X[[WORD]], labels)
+
+
+def test_dot_keeps_all_text_inside_its_labels(worded):
+    bare = re.sub(r'"(?:[^"\\\n]|\\.)*"', "TEXT", worded.export("dot")).splitlines()
+    statement = r"  \d+( -> \d+)? \[label=TEXT(, style=\w+)?(, fillcolor=TEXT)?\];"
+    assert sum(bool(re.fullmatch(statement, line)) for line in bare) == 14 + 13 == len(bare) - 4
+
+
+@pytest.mark.skipif(not shutil.which("dot"), reason="no Graphviz")
+def test_graphviz_draws_the_conditions_as_written(worded):
+    svg = subprocess.check_output(["dot", "-Tsvg"], input=worded.export("dot").encode())
+    drawn = {text.text for text in ElementTree.fromstring(svg).findall(".//{*}text")}
+    assert {row["rule"] for row in worded.leaf_table()} <= drawn
