@@ -1,6 +1,5 @@
 """The error-count tree, against the textbook and a plain recursive version."""
 
-import pickle
 import re
 from collections import Counter
 
@@ -9,7 +8,7 @@ import pandas as pd
 import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from gatree import MultiwayTreeClassifier
+from gatree import MultiwayTreeClassifier, load
 
 # From the tutorial "Decision Tree using CART algorithm Solved Example 3", with its two slips
 # ("Heigh" for High, "Medium" for Med) mended.
@@ -58,8 +57,8 @@ def test_the_city_example_gives_the_textbooks_tables_in_any_row_order(seed):
 
 def test_the_steps_show_each_rule_and_why_a_tie_fell_as_it_did():
     steps = fit_city().export("steps")
-    assert re.findall(r"\d+/\d+", steps.split("Step 2")[0]) == (
-        "1/3 3/12 1/5 1/4  2/6 2/12 0/1 0/5  2/6 4/12 2/6  2/5 3/12 0/2 1/5".split()
+    assert " ".join(re.findall(r"\d+/\d+", steps.split("Step 2")[0])) == (
+        "1/3 3/12 1/5 1/4 2/6 2/12 0/1 0/5 2/6 4/12 2/6 2/5 3/12 0/2 1/5"
     )
     assert steps[steps.index("Step 2") : steps.index("Step 3")].splitlines() == [
         "Step 2: Avg. Income = High (6 rows)",
@@ -74,8 +73,10 @@ def test_the_steps_show_each_rule_and_why_a_tie_fell_as_it_did():
         "                 Low       1   1    0  → No            0/1",
         "                 Med       2   1    1  → No or Yes     1/2",
         "",
-        "Choose LOHAS Awareness: it ties with City Size on errors, "
-        "and it has the fewest rows under rules with errors.",
+        (
+            "Choose LOHAS Awareness: it ties with City Size on errors, "
+            "and it has the fewest rows under rules with errors."
+        ),
         "  LOHAS Awareness = High: Yes",
         "  LOHAS Awareness = Low: No",
         "  LOHAS Awareness = Med: errors remain",
@@ -210,6 +211,8 @@ def test_past_the_limit_on_tables_the_steps_keep_their_totals(monkeypatch):
     assert re.findall(r"\d+/\d+", rest) == ["1/6", "2/6", "1/6", "1/2", "0/2"]
 
 
-def test_the_steps_survive_a_pickle():
-    model = fit_city()
-    assert pickle.loads(pickle.dumps(model)).export("steps") == model.export("steps")
+def test_the_steps_survive_saving(tmp_path):
+    model = MultiwayTreeClassifier().fit(*mixed_table())
+    model.save(tmp_path / "model.json")
+    loaded = load(tmp_path / "model.json")
+    assert (loaded.steps_, loaded.export("steps")) == (model.steps_, model.export("steps"))

@@ -74,7 +74,7 @@ def in_sqlite(rows):
 
 def python_function(model, output="label"):
     namespace = {}
-    exec(model.export("python", output=output), namespace)
+    exec(model.export("python", output=output), namespace)  # noqa: S102
     return namespace["predict"]
 
 

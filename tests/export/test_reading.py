@@ -62,8 +62,10 @@ def test_the_text_is_an_outline_with_rows_and_purity(model):
 def test_rules_merge_the_conditions_on_a_column(model):
     assert model.export("rules").splitlines() == [
         "if age < 30 then no  (10 rows, 90%)",
-        "if 30 <= age < 45 and (city in {a, b} or missing) then yes"
-        "  (40 rows, 92%; age may be missing)",
+        (
+            "if 30 <= age < 45 and (city in {a, b} or missing) then yes"
+            "  (40 rows, 92%; age may be missing)"
+        ),
         "if 30 <= age < 45 and city not in {a, b} then no  (1000 rows, >99%; age may be missing)",
         "if age >= 45 then no  (50 rows, 98%)",
     ]
