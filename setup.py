@@ -33,7 +33,7 @@ DIRECTIVES = {
 
 # Fused multiply-adds would round differently on each instruction set, and change the tree.
 # There is no -march: the vector paths are chosen at run time.
-GNU_FLAGS = ["-O3", "-g0", "-fno-fast-math", "-ffp-contract=off"]
+GNU_FLAGS = ["-O3", "-g0", "-fno-wrapv", "-fno-fast-math", "-ffp-contract=off"]
 MSVC_FLAGS = ["/O2", "/fp:precise"]
 SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 # Python's own flags include -fwrapv, which would hide signed overflow from the sanitiser.

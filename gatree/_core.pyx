@@ -1,16 +1,74 @@
-"""The kernels' entry points."""
+"""The kernels' entry points. They trust their arrays: Python checks what comes from outside."""
 
+from cpython.exc cimport PyErr_CheckSignals
 from cython cimport floating
-from libc.stdint cimport uint8_t
+from cython.parallel cimport prange, threadid
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
-from gatree._kernel.fitted cimport Split, value_goes_left
+from gatree._kernel.fitted cimport BATCH, Split, descend_batch
+from gatree._kernel.jobs cimport Job, run_job
+from gatree._kernel.leaves cimport Outline, number_rows, sum_leaves, trace
+from gatree._kernel.loss cimport Loss
+from gatree._kernel.nodes cimport N_CODES, Node, Question, unpack
+from gatree._kernel.prune cimport prune
+from gatree._kernel.ranks cimport SEARCHES, rank_batch
+from gatree._kernel.settle cimport settle
+from gatree._kernel cimport simd
+from gatree._kernel.simd cimport LANES, MAX_CHANNELS, Chunk
+from gatree._kernel.work cimport MAX_CELLS, MAX_SAMPLE, POLL_INTERVAL, Rows, Work, stopped
+
+from math import inf, lgamma
+from time import monotonic
 
 import numpy as np
 
 
-def split_dtype():
-    cdef Split split
-    return np.asarray(<Split[:1]>&split).dtype
+cdef extern from *:
+    """
+    #ifdef _OPENMP
+    #include <omp.h>
+    #else
+    #define omp_get_max_threads() 0
+    #endif
+    """
+    int omp_get_max_threads()
+
+
+cdef Split a_split
+cdef Question a_question
+cdef Node a_node
+cdef Job a_job
+cdef Outline an_outline
+cdef Chunk a_chunk
+SPLIT = np.asarray(<Split[:1]>&a_split).dtype
+QUESTION = np.asarray(<Question[:1]>&a_question).dtype
+NODE = np.asarray(<Node[:1]>&a_node).dtype
+JOB = np.asarray(<Job[:1]>&a_job).dtype
+OUTLINE = np.asarray(<Outline[:1]>&an_outline).dtype
+CHUNK = np.asarray(<Chunk[:1]>&a_chunk).dtype
+
+# Rounded, so that the last bits of the C library's lgamma cannot change a tree.
+cdef double[::1] log_factorial = np.array([round(lgamma(n + 1), 4) for n in range(N_CODES + 1)])
+
+simd.gt_level = simd.gt_best_level()
+TUNE = np.zeros(2048)
+
+
+def openmp_threads():
+    """The threads that OpenMP would use now, or 0 in a build without it."""
+    return omp_get_max_threads()
+
+
+def best_simd_level():
+    return simd.gt_best_level()
+
+
+def simd_level():
+    return simd.gt_level
+
+
+def set_simd_level(int level):
+    simd.gt_level = min(level, simd.gt_best_level())
 
 
 def find_leaves(
@@ -18,17 +76,214 @@ def find_leaves(
     const uint8_t[::1] subsets,
     const floating[:, :] cells,
     const Py_ssize_t[::1] positions,
-    Py_ssize_t[::1] leaves,
+    Py_ssize_t[::1] nodes,
 ):
-    cdef Py_ssize_t row, node
+    """Move each row from its entry of `nodes` down to a leaf."""
+    cdef Py_ssize_t batch
+    cdef const uint8_t* flags = <uint8_t*>&subsets[0] if len(subsets) else NULL
     with nogil:
-        for row in range(cells.shape[0]):
-            node = 0
-            while splits[node].feature >= 0:
-                if value_goes_left(
-                    &splits[node], &subsets[0], cells[row, positions[splits[node].feature]]
-                ):
-                    node += 1
-                else:
-                    node = splits[node].right
-            leaves[row] = node
+        for batch in range((cells.shape[0] + BATCH - 1) // BATCH):
+            descend_batch(&splits[0], flags, cells, &positions[0], batch * BATCH, &nodes[0])
+
+
+def rank_values(
+    const double[:] values,
+    const int32_t[::1] places,
+    double[::1] lowest,
+    double[::1] highest,
+    const uint16_t[::1] ranks,
+    uint16_t[::1] column,
+):
+    """Write the rank of `values[i]` to `column[places[i]]`."""
+    cdef Py_ssize_t batch
+    with nogil:
+        for batch in range((values.shape[0] + SEARCHES - 1) // SEARCHES):
+            rank_batch(values, batch * SEARCHES, places, lowest, highest, ranks, column)
+
+
+cdef class Stop:
+    """The flag that long kernels poll. The clock and Ctrl-C raise it."""
+
+    cdef uint8_t flag
+    cdef public double deadline
+    cdef public object error
+
+    def __init__(self, deadline=inf):
+        self.deadline = deadline
+
+    def poll(self):
+        """Return whether to stop. What a signal handler raises is kept in `error`."""
+        try:
+            PyErr_CheckSignals()
+        except BaseException as error:
+            self.error = error
+        self.flag = self.error is not None or monotonic() >= self.deadline
+        return self.flag != 0
+
+
+cdef void poll_stop(void* stop) noexcept nogil:
+    with gil:
+        (<Stop>stop).poll()
+
+
+cdef const void* address(array):
+    cdef const uint8_t[::1] memory
+    if array is None or not array.size:
+        return NULL
+    memory = array.reshape(-1).view(np.uint8)
+    return &memory[0]
+
+
+cdef class Kernels:
+    """The kernels, bound to ranked rows and a loss, with scratch memory for each thread.
+
+    One Python thread may use it at a time.
+    """
+
+    cdef Work* works
+    cdef list arrays
+    cdef int n_threads
+
+    def __init__(self, data, criterion, int height, int n_threads, Stop stop):
+        cdef Work work
+        cdef double[::1] tune = TUNE
+        self.arrays, self.n_threads = [data, criterion, stop], n_threads
+        work.tune = &tune[0]
+        work.ranks.by_column = <const uint16_t*>address(data.by_column)
+        work.ranks.by_row = <const uint16_t*>address(data.by_row)
+        work.ranks.values = <const double*>address(data.values)
+        work.ranks.n_features, work.ranks.stride = data.by_column.shape
+        work.ranks.n_levels = <const uint8_t*>address(data.n_levels)
+        work.ranks.has_missing = <const uint8_t*>address(data.has_missing)
+        work.ranks.any_missing = data.has_missing.any()
+        work.ranks.log_factorial = &log_factorial[0]
+        work.all_rows = Rows(<Chunk*>address(data.chunks), len(data.chunks), data.n_rows, NULL)
+        work.loss = Loss(
+            criterion.kind, len(criterion.factor), <const double*>address(criterion.weight),
+            <const double*>address(criterion.target), <const double*>address(criterion.factor),
+            <const double*>address(criterion.cost), criterion.min_leaf, criterion.subset_cost,
+        )
+        work.split_cost, work.height = criterion.split_cost, height
+        work.salt, work.spent, work.next_poll = 0, 0, POLL_INTERVAL
+        work.stop, work.poll, work.poll_argument = &stop.flag, NULL, <void*>stop
+        self.works = <Work*>self.scratch(n_threads * sizeof(Work))
+        for thread in range(n_threads):
+            self.works[thread] = work
+            self.equip(&self.works[thread])
+        self.works[0].poll = poll_stop
+
+    cdef void* scratch(self, size, make=np.empty) except NULL:
+        self.arrays.append(make(size // 8 + 1, np.int64))
+        return <void*>address(self.arrays[len(self.arrays) - 1])
+
+    cdef equip(self, Work* work):
+        cdef Py_ssize_t n = work.all_rows.count, chunks = work.all_rows.n_chunks + 1
+        cdef Py_ssize_t sums = work.loss.n_sums, nodes = 2 << work.height
+        cdef Py_ssize_t drawn = min(n, MAX_SAMPLE + sums) + 1
+        # A path holds two sets for each split that it passes; a variant's paths pass two trees.
+        work.all_rows.free = <Chunk*>self.scratch((4 * work.height + 12) * chunks * sizeof(Chunk))
+        work.masks = <uint64_t*>self.scratch(4 * chunks * 8)
+        work.ties = <uint64_t*>self.scratch(2 * chunks * 8)
+        work.marks = <uint64_t*>self.scratch(2 * (n // 64 + 1 + sums) * 8)
+        work.preference = <double*>self.scratch(n * 8)
+        work.entries = <uint64_t*>self.scratch(2 * n * 8)
+        work.order = <uint16_t*>self.scratch(drawn * 2)
+        work.histograms = <float*>self.scratch(3 * MAX_CELLS * 4, np.zeros)
+        work.sums = <double*>self.scratch((work.height + 2) * sums * 8)
+        work.sides = <double*>self.scratch(2 * max(2, sums) * 8)
+        work.level_sums = <double*>self.scratch((N_CODES + 1) * max(2, min(sums, MAX_CHANNELS)) * 8)
+        work.tables = <int64_t*>self.scratch((work.height + 3) * nodes * 4)
+        work.sketch = <Node*>self.scratch(nodes * sizeof(Node))
+        work.trial = <Node*>self.scratch(nodes * sizeof(Node))
+        work.variant = <Node*>self.scratch(nodes * sizeof(Node))
+        work.parent = <Node*>self.scratch(nodes * sizeof(Node))
+        work.sample.channel_of = <int32_t*>self.scratch(max(2, sums) * 4)
+        work.sample.step = <int32_t*>self.scratch(max(2, sums) * 4)
+        work.sample.factor = <double*>self.scratch(max(2, sums) * 8)
+        work.sample.total = <double*>self.scratch(max(2, sums) * 8)
+        work.sample.row = <uint32_t*>self.scratch(drawn * 4)
+        work.sample.channel = <uint16_t*>self.scratch(drawn * 2)
+        work.sample.weight = <float*>self.scratch(drawn * 4)
+        work.sample.target = <float*>self.scratch(drawn * 4)
+        work.sample.cells = <uint16_t*>self.scratch(drawn * LANES * 2)
+
+    def run(
+        self, Job[::1] jobs, Node[:, ::1] trees, const uint64_t[:, ::1] bags=None,
+        const double[:, ::1] factors=None,
+    ):
+        """Run the jobs on the trees that they number, each child with its row of `factors`."""
+        cdef Py_ssize_t i
+        cdef Work* work
+        cdef Job* job
+        for i in prange(jobs.shape[0], nogil=True, schedule="dynamic", num_threads=self.n_threads):
+            work, job = &self.works[threadid()], &jobs[i]
+            if factors is not None:
+                work.loss.factor = &factors[job.child, 0]
+            run_job(
+                work, job, &trees[job.parent, 0], &trees[job.donor, 0], &trees[job.child, 0],
+                NULL if job.bag < 0 else <uint64_t*>&bags[job.bag, 0],
+            )
+
+    def unpack(
+        self, const Question[::1] genes, const int32_t[:, ::1] chromosomes, Node[:, ::1] trees
+    ):
+        """Lay out chromosomes as they are."""
+        cdef Py_ssize_t i
+        with nogil:
+            for i in range(chromosomes.shape[0]):
+                unpack(&genes[0], &chromosomes[i, 0], &trees[i, 0], self.works.height)
+
+    def score(
+        self, const Question[::1] genes, const int32_t[:, ::1] chromosomes, int max_leaves,
+        int64_t[::1] losses, int32_t[::1] n_leaves, Node[:, ::1] trees=None,
+    ):
+        """Settle and prune chromosomes, into `trees` if given. A stop leaves some unscored."""
+        cdef Py_ssize_t i
+        cdef Work* work
+        cdef Node* tree
+        for i in prange(
+            losses.shape[0], nogil=True, schedule="dynamic", chunksize=8, num_threads=self.n_threads
+        ):
+            work = &self.works[threadid()]
+            if i and trees is None and stopped(work):
+                continue
+            tree = work.variant if trees is None else &trees[i, 0]
+            work.salt = 0
+            unpack(&genes[0], &chromosomes[i, 0], work.sketch, work.height)
+            settle(work, work.sketch, work.height, tree, work.height, &work.all_rows)
+            prune(work, tree, work.height, max_leaves)
+            losses[i], n_leaves[i] = tree.loss, tree.n_leaves
+
+    def sum_leaves(
+        self, const Node[:, ::1] trees, const Py_ssize_t[::1] chosen, const double[::1] weight,
+        const double[::1] target, double[:, :, ::1] sums,
+    ):
+        """Sum `weight` by class, or `weight` and `target`, in the live leaves from the left."""
+        cdef Py_ssize_t i
+        cdef Work* work
+        cdef Loss loss = self.works.loss
+        loss.weight = NULL if weight is None else <double*>&weight[0]
+        loss.target = NULL if target is None else <double*>&target[0]
+        for i in prange(chosen.shape[0], nogil=True, schedule="dynamic", num_threads=self.n_threads):
+            work = &self.works[threadid()]
+            sum_leaves(work, &loss, &trees[chosen[i], 0], work.height, &work.all_rows, &sums[i, 0, 0])
+
+    def number_rows(
+        self, const Node[:, ::1] trees, const Py_ssize_t[::1] chosen, int32_t[:, ::1] leaves
+    ):
+        """Give each row the number of its leaf, counting the live leaves from the left."""
+        cdef Py_ssize_t i
+        cdef Work* work
+        for i in prange(chosen.shape[0], nogil=True, schedule="dynamic", num_threads=self.n_threads):
+            work = &self.works[threadid()]
+            number_rows(work, &trees[chosen[i], 0], work.height, &work.all_rows, 0, &leaves[i, 0])
+
+    def trace(
+        self, const Node[:, ::1] trees, const Py_ssize_t[::1] chosen, Outline[:, ::1] outlines
+    ):
+        """Fill zeroed outlines with each tree's live nodes, depth first."""
+        cdef Py_ssize_t i
+        cdef Work* work
+        for i in prange(chosen.shape[0], nogil=True, schedule="dynamic", num_threads=self.n_threads):
+            work = &self.works[threadid()]
+            trace(work, &trees[chosen[i], 0], 0, work.height, &work.all_rows, &outlines[i, 0], 0)

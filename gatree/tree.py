@@ -13,7 +13,7 @@ from gatree.limits import MAX_QUESTIONS
 LEAF = -1
 
 #: One node's question; see `Tree`.
-SPLIT: np.dtype = _core.split_dtype()
+SPLIT: np.dtype = _core.SPLIT
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +90,7 @@ class Tree:
 
     def apply(self, cells: NDArray[np.floating], positions: NDArray[np.intp]) -> NDArray[np.intp]:
         """Return each row's leaf, where ``cells[:, positions[j]]`` holds column ``j``."""
-        leaves = np.empty(len(cells), dtype=np.intp)
+        leaves = np.zeros(len(cells), dtype=np.intp)
         _core.find_leaves(self.splits, self.subsets, cells, positions, leaves)
         return leaves
 

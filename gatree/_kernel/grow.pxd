@@ -1,0 +1,107 @@
+# Growth from the top down. It writes questions only; `settle` scores them.
+
+from libc.stdint cimport uint64_t
+
+from gatree._kernel.lookahead cimport look_ahead
+from gatree._kernel.loss cimport Loss, impurity_of
+from gatree._kernel.nodes cimport (
+    LEAF, MISSING, Node, Question, flip_code, left_of, right_of, subset_question,
+    threshold_question,
+)
+from gatree._kernel.rng cimport random_below
+from gatree._kernel.route cimport first_row, split_rows
+from gatree._kernel.sample cimport Proposal, no_proposal, open_channels
+from gatree._kernel.simd cimport LANES, Chunk, popcount
+from gatree._kernel.stump cimport best_of_feature, search_features
+from gatree._kernel.work cimport Rows, Work, column_of, stopped
+
+
+cdef enum:
+    EXACT = 0  # CART: the best split by impurity
+    GREEDY = 1  # the same from coarse bins, and among a share of the features
+    FARSIGHTED = 2  # as GREEDY, but the last two levels together and by the tree's own loss
+
+
+cdef struct Growth:
+    int method
+    double share  # of the features, at each node
+    int size  # of the sample that coarse bins count
+    const Node* hint  # a whole tree whose features deserve a look
+
+
+cdef inline int random_rank(Work* work, const Rows* rows, int feature) noexcept nogil:
+    """The rank of a random row; half of the time, each class is as likely as another."""
+    cdef const Chunk* chunk = rows.chunks + random_below(&work.random, rows.n_chunks)
+    cdef int i, _skip, start = 0, n_classes = 0
+    cdef uint64_t bits
+    if random_below(&work.random, 2):
+        for i in range(1, rows.n_chunks + 1):
+            if i == rows.n_chunks or rows.chunks[i].label != rows.chunks[start].label:
+                n_classes += 1
+                if random_below(&work.random, n_classes) == 0:
+                    chunk = rows.chunks + start + random_below(&work.random, i - start)
+                start = i
+    bits = chunk.bits
+    for _skip in range(random_below(&work.random, popcount(bits))):
+        bits &= bits - 1
+    return column_of(work, feature)[first_row(chunk, bits)]
+
+
+cdef inline Question random_question(Work* work, const Rows* rows, int feature) noexcept nogil:
+    cdef int rank = random_rank(work, rows, feature)
+    cdef Question question = subset_question(feature)
+    if work.ranks.n_levels[feature]:
+        flip_code(question.subset, rank)
+        return question
+    if rank == MISSING:
+        return threshold_question(feature, 1, True)
+    return threshold_question(
+        feature, rank + random_below(&work.random, 2), random_below(&work.random, 2)
+    )
+
+
+cdef inline Question greedy_question(
+    Work* work, const Rows* rows, int height, const Growth* growth
+) noexcept nogil:
+    cdef Loss impurity = impurity_of(&work.loss)
+    cdef Proposal best = no_proposal()
+    if growth.method == EXACT:
+        return best_of_feature(work, &impurity, rows, 0, work.ranks.n_features).question
+    if growth.method == FARSIGHTED and height == 2:
+        return look_ahead(work, &work.loss, rows, growth.hint, work.height, <int>work.tune[10], <int>work.tune[11])
+    open_channels(work, &impurity, rows)
+    if work.sample.n_channels > 1:
+        search_features(work, &impurity, rows, growth.share, growth.size, 1, &best)
+    return best.question
+
+
+cdef inline void grow_under(
+    Work* work, const Question* question, Node* node, int height, const Rows* rows,
+    const Growth* growth,
+) noexcept nogil:
+    cdef Rows left, right
+    node.question, node.key = question[0], 0
+    if question.feature != LEAF:
+        split_rows(work, question, rows, &left, &right)
+        grow(work, left_of(node), height - 1, &left, growth)
+        grow(work, right_of(node, height), height - 1, &right, growth)
+
+
+cdef inline void grow(
+    Work* work, Node* node, int height, const Rows* rows, const Growth* growth
+) noexcept nogil:
+    cdef Question question = subset_question(LEAF)
+    if height and rows.count >= 2 * work.loss.min_leaf and not stopped(work):
+        if height == 1 and growth.method == FARSIGHTED:
+            question = stump_question(work, rows, growth)
+        else:
+            question = greedy_question(work, rows, height, growth)
+    grow_under(work, &question, node, height, rows, growth)
+
+
+cdef inline Question stump_question(Work* work, const Rows* rows, const Growth* growth) noexcept nogil:
+    cdef Proposal best = no_proposal()
+    open_channels(work, &work.loss, rows)
+    if work.sample.n_channels > 1:
+        search_features(work, &work.loss, rows, 1, <int>work.tune[3], 1, &best)
+    return best.question

@@ -1,0 +1,31 @@
+# From values to ranks.
+
+from libc.stdint cimport int32_t, uint16_t
+
+from gatree._kernel.nodes cimport MISSING
+
+
+cdef enum:
+    SEARCHES = 16  # binary searches that run side by side
+
+
+cdef inline void rank_batch(
+    const double[:] values, Py_ssize_t start, const int32_t[::1] places, double[::1] lowest,
+    double[::1] highest, const uint16_t[::1] ranks, uint16_t[::1] column,
+) noexcept nogil:
+    """Give each value the rank of the last `lowest` not above it, and widen `highest` to match."""
+    cdef double batch[SEARCHES]
+    cdef Py_ssize_t at[SEARCHES]
+    cdef Py_ssize_t i, half, n = min(SEARCHES, values.shape[0] - start), size = lowest.shape[0]
+    for i in range(n):
+        batch[i], at[i] = values[start + i], 0
+    while size > 1:
+        half = size >> 1
+        size -= half
+        for i in range(n):
+            at[i] += half & -<Py_ssize_t>(lowest[at[i] + half] <= batch[i])
+    for i in range(n):
+        column[places[start + i]] = ranks[at[i]] if batch[i] == batch[i] else MISSING
+        highest[at[i]] = batch[i] if batch[i] > highest[at[i]] else highest[at[i]]
+        if batch[i] < lowest[0]:
+            lowest[0] = batch[i]

@@ -1,0 +1,46 @@
+# What simd.h offers.
+
+from libc.stdint cimport uint16_t, uint32_t, uint64_t
+
+
+cdef extern from "simd.h" nogil:
+    enum:
+        LANES "GT_LANES"
+        MAX_CHANNELS "GT_MAX_CHANNELS"
+        ERROR "GT_ERROR"
+        BRIER "GT_BRIER"
+        LOG "GT_LOG"
+        SQUARED "GT_SQUARED"
+
+    ctypedef struct Chunk "gt_chunk":
+        uint64_t bits
+        uint32_t word
+        uint32_t label
+
+    ctypedef struct Histogram "gt_histogram":
+        const float* counts
+        const float* less
+        const float* total
+        int n_bins, n_channels, n_lanes, first_bin, kind
+        float least
+
+    int gt_level
+    int gt_best_level()
+    int popcount "gt_popcount"(uint64_t bits)
+    int lowest_bit "gt_lowest_bit"(uint64_t bits)
+
+    # For each chunk, its rows with (rank - shift) mod 2**16 < limit, or with a code in the set.
+    void gt_below(const Chunk*, int n, const uint16_t* column, uint16_t, uint16_t, uint64_t* out)
+    void gt_among(const Chunk*, int n, const uint16_t* column, const uint64_t* set, uint64_t* out)
+
+    # For each lane of n rows: one less than its lowest rank other than 0, and its highest rank.
+    void gt_range(const uint16_t* cells, int n, uint16_t* under, uint16_t* top)
+
+    # Replace each rank by its place in a histogram. Bin 0 holds the missing values.
+    void gt_bin(
+        uint16_t* cells, int n, const uint16_t* under, const uint16_t* scale, uint16_t step,
+        const uint16_t* channels,
+    )
+
+    # For each lane, the best score (higher is better) and the last bin to the left of that cut.
+    void gt_scan(const Histogram* histogram, float* scores, float* bins)

@@ -1,0 +1,119 @@
+# The best single split of a set of rows: coarse bins choose a few features, exact ranks decide.
+
+from gatree._kernel.histogram cimport (
+    Bins, Scores, fill_bins, first_rank, gather_neighbours, plan_bins, score_cuts,
+)
+from gatree._kernel.loss cimport Loss
+from gatree._kernel.nodes cimport LEAF, TOP_RANK, Question
+from gatree._kernel.rng cimport random_below, random_share
+from gatree._kernel.sample cimport Proposal, draw_sample, no_proposal, open_channels
+from gatree._kernel.simd cimport LANES
+from gatree._kernel.subsets cimport best_subset
+from gatree._kernel.thresholds cimport best_threshold
+from gatree._kernel.work cimport MAX_SAMPLE, Rows, Work, stopped
+
+
+cdef enum:
+    N_FINALISTS = 4
+    FEW_ROWS = 16  # so few that a window would save nothing
+
+
+cdef struct Finalist:
+    float score
+    int feature, start, end
+
+
+cdef inline void retune(
+    Work* work, const Loss* loss, const Rows* rows, const Question* question, Proposal* best
+) noexcept nogil:
+    """Try the thresholds near a question's. The channels must be open."""
+    cdef int reach = <int>work.tune[0] + TOP_RANK * 8 // rows.count
+    if question.feature != LEAF and question.cut:
+        best_threshold(
+            work, loss, rows, question.feature, max(1, question.cut - reach),
+            min(TOP_RANK, question.cut + reach), best,
+        )
+
+
+cdef inline void enter(Finalist* finalists, const Bins* bins, const Scores* scores, int lane) noexcept nogil:
+    cdef int i = N_FINALISTS - 1, bin = <int>scores.last_bin[lane]
+    while i and finalists[i - 1].score < scores.score[lane]:
+        finalists[i] = finalists[i - 1]
+        i -= 1
+    finalists[i] = Finalist(
+        scores.score[lane], bins.feature[lane], first_rank(bins, lane, bin),
+        first_rank(bins, lane, bin + 2),
+    )
+
+
+cdef inline void search_features(
+    Work* work, const Loss* loss, const Rows* rows, double share, int size, int n_finalists, Proposal* best
+) noexcept nogil:
+    """Try a random `share` of the features, on about `size` rows. The channels must be open."""
+    cdef Finalist finalists[N_FINALISTS]
+    cdef Bins bins
+    cdef Scores scores
+    cdef int i, group, first, lane, feature, wanted, n_features = work.ranks.n_features
+    cdef int certain = random_below(&work.random, n_features)
+    cdef bint few = rows.count <= FEW_ROWS
+    for i in range(N_FINALISTS):
+        finalists[i].score, finalists[i].feature = -1e38, LEAF
+    draw_sample(work, loss, rows, size)
+    plan_bins(work, loss, &bins, min(<int>work.tune[1], 8 + work.sample.n_rows // <int>work.tune[2]))
+    for group in range((n_features + LANES - 1) // LANES):
+        first, wanted = group * LANES, 0
+        for feature in range(first, min(n_features, first + LANES)):
+            if share >= 1 or feature == certain or random_share(&work.random) < share:
+                if work.ranks.n_levels[feature]:
+                    best_subset(work, loss, feature, best)
+                else:
+                    wanted |= 1 << feature - first
+        if not wanted or (first and stopped(work)):
+            continue
+        gather_neighbours(work, &bins, first)
+        fill_bins(work, &bins)
+        score_cuts(work, &bins.histogram, &scores)
+        for i in range(bins.histogram.n_lanes):
+            lane = (i + certain) % bins.histogram.n_lanes  # ties fall at random
+            if wanted >> lane & 1 and scores.score[lane] > finalists[N_FINALISTS - 1].score:
+                enter(finalists, &bins, &scores, lane)
+    for i in range(n_finalists):
+        if finalists[i].feature != LEAF:
+            best_threshold(
+                work, loss, rows, finalists[i].feature, 1 if few else finalists[i].start,
+                TOP_RANK if few else finalists[i].end, best,
+            )
+
+
+cdef inline Proposal best_of_feature(
+    Work* work, const Loss* loss, const Rows* rows, int start, int end
+) noexcept nogil:
+    """The best split on the features from `start` to before `end`, with no coarse step."""
+    cdef Proposal best = no_proposal()
+    cdef int feature
+    cdef bint drawn = False
+    open_channels(work, loss, rows)
+    for feature in range(start, end):
+        if work.sample.n_channels < 2 or (feature > start and stopped(work)):
+            break
+        if not work.ranks.n_levels[feature]:
+            best_threshold(work, loss, rows, feature, 1, TOP_RANK, &best)
+            continue
+        if not drawn:
+            draw_sample(work, loss, rows, MAX_SAMPLE)
+            drawn = True
+        best_subset(work, loss, feature, &best)
+    return best
+
+
+cdef inline Proposal best_split(
+    Work* work, const Loss* loss, const Rows* rows, const Question* current, bint widely
+) noexcept nogil:
+    """The best split near `current` or, `widely`, on any feature. Leaves the channels open."""
+    cdef Proposal best = no_proposal()
+    open_channels(work, loss, rows)
+    if work.sample.n_channels > 1:
+        retune(work, loss, rows, current, &best)
+        if widely:
+            search_features(work, loss, rows, 1, <int>work.tune[3], <int>work.tune[4], &best)
+    return best

@@ -1,0 +1,143 @@
+"""The training rows as the kernels read them: ranked once, and ordered by class."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gatree import _core
+from gatree.data.ranks import MISSING, TOP_RANK, Scale, rank_levels, rank_numbers
+from gatree.data.schema import Schema
+from gatree.data.table import Table
+from gatree.limits import MAX_SORTED_ROWS
+
+#: A second copy of the ranks, by row, makes histograms faster. Larger data does without it.
+_MAX_CELLS_BY_ROW = 2**25
+_MIN_CELLS_FOR_THREADS = 2**18
+
+
+@dataclass(eq=False)
+class RankedRows:
+    """Ranks, with the rows ordered by class so that 64 of them make a mask of one class.
+
+    Attributes
+    ----------
+    scales : list
+        For a numeric column its `Scale`, and for a categorical one the rank of each code.
+    by_column : ndarray of shape (n_columns, n_rows rounded up to 64)
+    class_sizes : ndarray
+        The rows of each class; regression has one class.
+    places : ndarray
+        Where each of the caller's rows went.
+    n_levels : ndarray
+        The ranks of each column that needs subsets. With two or fewer a threshold serves: 0.
+    values : ndarray, optional
+        The values, laid out like ``by_column``, for thresholds that fall within a rank.
+    """
+
+    schema: Schema
+    scales: list[Scale | NDArray[np.uint16]]
+    by_column: NDArray[np.uint16]
+    class_sizes: NDArray[np.intp]
+    places: NDArray[np.int32]
+    n_levels: NDArray[np.uint8]
+    has_missing: NDArray[np.bool_]
+    values: NDArray[np.float64] | None = None
+    n_rows: int = field(init=False)
+    chunks: NDArray[np.void] = field(init=False)
+    by_row: NDArray[np.uint16] | None = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.n_rows = int(self.class_sizes.sum())
+        self.chunks = _chunks_of(self.class_sizes)
+        self.by_row = None
+        if self.by_column.size <= _MAX_CELLS_BY_ROW:
+            # A vector load reads 16 ranks from any of a row's columns on.
+            self.by_row = np.zeros(self.by_column.size + 16, np.uint16)
+            self.by_row[:-16].reshape(self.by_column.shape[::-1])[:] = self.by_column.T
+
+    @property
+    def n_columns(self) -> int:
+        """The number of columns."""
+        return len(self.scales)
+
+    def arrange(self, by_caller_row: NDArray[Any]) -> NDArray[Any]:
+        """Return one value for each of the caller's rows in the order of these rows."""
+        arranged = np.empty_like(by_caller_row)
+        arranged[self.places] = by_caller_row
+        return arranged
+
+    def sample(self, size: int) -> tuple["RankedRows", NDArray[np.intp]]:
+        """Return about ``size`` of the rows, small classes whole, and where they stand here."""
+        rows, sizes = _draw_by_class(self.class_sizes, size)
+        by_column = np.zeros((self.n_columns, _padded(len(rows))), np.uint16)
+        by_column[:, : len(rows)] = self.by_column.take(rows, axis=1)
+        places = np.arange(len(rows), dtype=np.int32)
+        return replace(self, by_column=by_column, class_sizes=sizes, places=places), rows
+
+
+def rank_table(table: Table, y: NDArray[Any], n_classes: int | None, n_threads: int) -> RankedRows:
+    """Rank a table for the classes ``y``, or for its targets if ``n_classes`` is None."""
+    n_rows, columns = table.n_rows, table.schema.columns
+    labels = y.astype(np.uint16) if n_classes else np.zeros(n_rows, np.uint16)
+    class_sizes = np.bincount(labels, minlength=n_classes or 1)
+    order = labels.argsort(kind="stable")
+    places = np.empty(n_rows, np.int32)
+    places[order] = np.arange(n_rows, dtype=np.int32)
+    sample: NDArray[np.intp] | slice = slice(None)
+    if n_rows > MAX_SORTED_ROWS:
+        sample = np.sort(order[_draw_by_class(class_sizes, MAX_SORTED_ROWS // 2)[0]])
+    del order
+    sampled_labels = labels[sample] if n_classes else None
+    by_column = np.zeros((len(columns), _padded(n_rows)), np.uint16)
+
+    def rank(j: int) -> Scale | NDArray[np.uint16]:
+        if columns[j].kind == "categorical":
+            return rank_levels(table.column(j), columns[j].n_codes, y, places, by_column[j])
+        return rank_numbers(table.column(j), sample, sampled_labels, places, by_column[j])
+
+    if n_threads > 1 and by_column.size >= _MIN_CELLS_FOR_THREADS and n_rows >= 4096:
+        with ThreadPoolExecutor(n_threads) as threads:
+            scales = list(threads.map(rank, range(len(columns))))
+    else:
+        scales = [rank(j) for j in range(len(columns))]
+    n_levels = np.array([0 if isinstance(s, Scale) else s[s < TOP_RANK].max(initial=0) for s in scales], np.uint8)
+    n_levels[n_levels <= 2] = 0
+    has_missing = by_column[:, :n_rows].min(axis=1) == MISSING
+    return RankedRows(table.schema, scales, by_column, class_sizes, places, n_levels, has_missing)
+
+
+def _padded(n_rows: int) -> int:
+    return -(-n_rows // 64) * 64
+
+
+def _chunks_of(class_sizes: NDArray[np.intp]) -> NDArray[np.void]:
+    """Cut the rows at each multiple of 64 and at each new class."""
+    ends = class_sizes.cumsum()
+    cuts = np.union1d(np.arange(0, ends[-1], 64), ends)
+    starts, lengths = cuts[:-1].astype(np.uint64), np.diff(cuts).astype(np.uint64)
+    chunks = np.empty(len(starts), _core.CHUNK)
+    chunks["bits"] = ~np.uint64(0) >> (64 - lengths) << (starts % 64)
+    chunks["word"] = starts // 64
+    chunks["label"] = ends.searchsorted(cuts[:-1], side="right")
+    return chunks
+
+
+def _draw_by_class(
+    class_sizes: NDArray[np.intp], size: int
+) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Draw one row from each of equal stretches of a class, so that no order of rows misleads.
+
+    A class gets its share of ``size``, but at least a quarter of an equal share.
+    """
+    share = np.maximum(class_sizes * size // class_sizes.sum(), size // (4 * len(class_sizes)) + 1)
+    sizes = np.minimum(class_sizes, share)
+    rng = np.random.default_rng(0)
+    rows = []
+    for end, total, drawn in zip(class_sizes.cumsum(), class_sizes, sizes, strict=True):
+        if drawn:
+            bounds = end - total + np.arange(drawn + 1) * total // drawn
+            rows.append(rng.integers(bounds[:-1], bounds[1:]))
+    return np.concatenate(rows), sizes

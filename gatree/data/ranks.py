@@ -1,0 +1,99 @@
+"""One column's values as ``uint16`` ranks, which are all that the search compares."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gatree import _core
+from gatree.limits import MAX_EXACT_VALUES, MAX_SPLIT_LEVELS
+
+#: The rank of a missing value, and a rank above all others.
+MISSING, TOP_RANK = 0, 65535
+
+
+@dataclass(frozen=True, eq=False)
+class Scale:
+    """A numeric column's ranks, rising, each with the lowest and highest value that has it."""
+
+    ranks: NDArray[np.uint16]
+    lowest: NDArray[np.float64]
+    highest: NDArray[np.float64]
+
+
+def rank_numbers(
+    values: NDArray[np.float64],
+    sample: NDArray[np.intp] | slice,
+    labels: NDArray[np.integer] | None,
+    places: NDArray[np.int32],
+    out: NDArray[np.uint16],
+) -> Scale:
+    """Write the rank of ``values[i]`` to ``out[places[i]]``, with cuts chosen on a sample.
+
+    ``labels`` are the classes of the sample's rows.
+    """
+    ranks, lowest = _choose_cuts(np.ascontiguousarray(values[sample]), labels)
+    scale = Scale(ranks, lowest, lowest.copy())
+    _core.rank_values(values, places, scale.lowest, scale.highest, ranks, out)
+    return scale
+
+
+def _choose_cuts(
+    values: NDArray[np.float64], labels: NDArray[np.integer] | None
+) -> tuple[NDArray[np.uint16], NDArray[np.float64]]:
+    """Return the ranks and their lowest values.
+
+    Ranks are not consecutive. They lie far apart where classes change, so that the search's coarse
+    bins, which are equally wide in ranks, are fine where it matters: in the tail that holds a rare
+    class, say. Where values are too many, those between two changes are the first to share a rank.
+    """
+    order = values.argsort()[: np.count_nonzero(values == values)]
+    if not len(order):
+        return np.ones(1, np.uint16), np.full(1, -np.inf)
+    values = values[order]
+    bounds = np.flatnonzero(np.concatenate(([True], values[1:] != values[:-1], [True])))
+    # Each gap between two distinct values weighs as much as the rows at its two ends, up to a cap.
+    mass = np.minimum(bounds[2:] - bounds[:-2], 2 + len(values) // 16)
+    useful = np.ones(len(mass), np.bool_)
+    if labels is not None:
+        labels = labels[order]
+        changes = np.concatenate(([0], np.cumsum(labels[1:] != labels[:-1])))
+        useful = changes[bounds[2:] - 1] > changes[bounds[:-2]]
+        mass *= 1 + useful * (3 * mass.sum() // max(1, mass @ useful))
+    certain = useful | (len(mass) < MAX_EXACT_VALUES)
+    if np.count_nonzero(certain) >= MAX_EXACT_VALUES:
+        certain[:] = False
+    spare = TOP_RANK - 2 - np.count_nonzero(certain)
+    ranks = np.ones(len(mass) + 1, np.uint16)
+    ranks[1:] = 1 + certain.cumsum() + mass.cumsum() * spare // max(1, mass.sum())
+    new = np.concatenate(([True], ranks[1:] != ranks[:-1]))
+    return ranks[new], values[bounds[:-1][new]] + 0.0  # Adding turns -0.0 into 0.0.
+
+
+def rank_levels(
+    codes: NDArray[np.float64],
+    n_codes: int,
+    score: NDArray[np.float64],
+    places: NDArray[np.int32],
+    out: NDArray[np.uint16],
+) -> NDArray[np.uint16]:
+    """Write the levels' ranks to ``out[places]``, and return the rank of each code.
+
+    Ranks follow the levels' mean ``score``. The rarest levels share the last code's rank, and a
+    code that no row has gets `TOP_RANK`.
+    """
+    whole = np.nan_to_num(codes, nan=n_codes).astype(np.intp)
+    counts = np.bincount(whole, minlength=n_codes + 1)[:n_codes]
+    pool = np.full(n_codes, n_codes - 1)
+    kept = np.argsort(-counts[:-1], kind="stable")[:MAX_SPLIT_LEVELS]
+    pool[kept] = kept
+    sums = np.bincount(pool, np.bincount(whole, score, n_codes + 1)[:n_codes], n_codes)
+    counts = np.bincount(pool, counts, n_codes)
+    present = np.flatnonzero(counts)
+    ranks = np.full(n_codes, TOP_RANK, np.uint16)
+    ranks[present[np.argsort(sums[present] / counts[present], kind="stable")]] = np.arange(
+        1, len(present) + 1
+    )
+    ranks = ranks[pool]
+    out[places] = np.append(ranks, np.uint16(MISSING))[whole]
+    return ranks

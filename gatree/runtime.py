@@ -1,0 +1,55 @@
+"""The instruction set and the threads that the kernels run on."""
+
+import os
+
+from gatree import _core
+
+INSTRUCTION_SETS = ("portable", "avx2", "avx512")
+
+_forked = False
+
+
+def instruction_set() -> str:
+    """Return the name of the vector instructions in use."""
+    return INSTRUCTION_SETS[_core.simd_level()]
+
+
+def available_instruction_sets() -> tuple[str, ...]:
+    """Return the instruction sets that this processor has, the fastest last."""
+    return INSTRUCTION_SETS[: _core.best_simd_level() + 1]
+
+
+def use_instruction_set(name: str) -> None:
+    """Switch the whole process to an instruction set, as ``GATREE_SIMD`` does at import."""
+    if name not in available_instruction_sets():
+        raise ValueError(
+            f"GATREE_SIMD is {name!r}, but this processor has only "
+            f"{', '.join(available_instruction_sets())}. Choose one of those, or unset it."
+        )
+    _core.set_simd_level(INSTRUCTION_SETS.index(name))
+
+
+def resolve_threads(n_jobs: int | None) -> int:
+    """Return the number of threads for ``n_jobs``; negative values count back from all cores."""
+    allowed = _core.openmp_threads()
+    if _forked or not allowed:
+        return 1
+    if n_jobs is not None and n_jobs > 0:
+        return n_jobs
+    if allowed > 1:
+        from joblib import cpu_count  # It knows of containers' limits, which OpenMP does not.
+
+        allowed = min(allowed, cpu_count())
+    return max(1, allowed + 1 + (n_jobs or -1))
+
+
+def _note_fork() -> None:
+    # GNU OpenMP's threads do not survive a fork, and the child would wait for them for ever.
+    global _forked
+    _forked = True
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_note_fork)
+if os.environ.get("GATREE_SIMD"):
+    use_instruction_set(os.environ["GATREE_SIMD"])
