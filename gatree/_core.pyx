@@ -9,7 +9,7 @@ from gatree._kernel.fitted cimport BATCH, Split, descend_batch
 from gatree._kernel.jobs cimport Job, run_job
 from gatree._kernel.leaves cimport Outline, number_rows, sum_leaves, trace
 from gatree._kernel.loss cimport Loss
-from gatree._kernel.nodes cimport N_CODES, Node, Question, unpack
+from gatree._kernel.nodes cimport N_CODES, Node, Question, copy_tree, unpack
 from gatree._kernel.prune cimport prune
 from gatree._kernel.ranks cimport SEARCHES, rank_batch
 from gatree._kernel.settle cimport settle
@@ -52,6 +52,10 @@ cdef double[::1] log_factorial = np.array([round(lgamma(n + 1), 4) for n in rang
 
 simd.gt_level = simd.gt_best_level()
 TUNE = np.zeros(2048)
+TUNE[:26] = [768,32,4,16384,2,2,32,4,1,2,4,16384,5,1,.3,.8,2048,.5,.6,.3,16,4,.25,.6,.4,.2]
+TUNE[32:43] = [1,0,3,1,.5,.5,0,0,0,0,0]
+TUNE[48:59] = [2,1,1,2,2,1,1,1,.5,.5,.5]
+TUNE[64:75] = [1,1,1,2,2,1,1,1,.5,.5,.5]
 
 
 def openmp_threads():
@@ -223,6 +227,12 @@ cdef class Kernels:
                 work, job, &trees[job.parent, 0], &trees[job.donor, 0], &trees[job.child, 0],
                 NULL if job.bag < 0 else <uint64_t*>&bags[job.bag, 0],
             )
+
+    def copy(
+        self, const Node[:, ::1] source, Py_ssize_t row, Node[:, ::1] target, Py_ssize_t slot
+    ):
+        """Copy the live nodes of one tree."""
+        copy_tree(&source[row, 0], &target[slot, 0], self.works.height)
 
     def unpack(
         self, const Question[::1] genes, const int32_t[:, ::1] chromosomes, Node[:, ::1] trees

@@ -63,6 +63,8 @@ cdef inline void measure_side(
                 outline.seen[rank >> 6] |= 1ULL << (rank & 63)
             bits &= bits - 1
     outline.seen[0] |= lowest == MISSING
+    if not coded and highest:  # the levels of a categorical feature that needs no subsets
+        outline.seen[0] |= (under == 0) << 1 | (highest == 2) << 2
     if is_right:
         outline.high = under + 1
     else:

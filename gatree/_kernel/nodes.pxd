@@ -9,6 +9,8 @@ cdef enum:
     MISSING = 0  # the rank, or the code, of a missing value
     TOP_RANK = 65535  # above every rank
     N_CODES = 256
+    GIVEN = 1
+    TIED = 2  # the threshold lies among the values that share the rank `cut`
 
 cdef enum:  # how far polishing has taken a subtree
     ROUGH = 0
@@ -20,7 +22,7 @@ cdef struct Question:
     int32_t feature  # or LEAF
     uint16_t cut  # ranks below it go left; 0 for a subset
     uint8_t missing_left
-    uint8_t tied  # the threshold, a double in subset[0], lies among the values of the rank `cut`
+    uint8_t given  # 0, or GIVEN or TIED if subset[0] holds a caller's threshold, as a double
     uint64_t subset[4]  # the codes that go left
 
 
@@ -56,7 +58,7 @@ cdef inline Question threshold_question(int feature, int cut, bint missing_left)
     question.feature = feature
     question.cut = cut
     question.missing_left = missing_left
-    question.tied = False
+    question.given = 0
     question.subset[0] = question.subset[1] = question.subset[2] = question.subset[3] = 0
     return question
 

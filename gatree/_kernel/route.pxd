@@ -4,7 +4,7 @@ from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from gatree._kernel.loss cimport Loss
-from gatree._kernel.nodes cimport Question
+from gatree._kernel.nodes cimport TIED, Question
 from gatree._kernel.simd cimport Chunk, gt_among, gt_below, lowest_bit, popcount
 from gatree._kernel.work cimport Rows, Work, column_of
 
@@ -32,7 +32,7 @@ cdef inline void goes_left(
             rows.chunks, rows.n_chunks, column_of(work, question.feature), wraps,
             question.cut - wraps, masks,
         )
-    if question.tied:
+    if question.given == TIED:
         break_ties(work, question, rows, masks)
 
 

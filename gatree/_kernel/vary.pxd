@@ -54,6 +54,7 @@ cdef inline Question nudged(Work* work, const Rows* rows, Question question) noe
     elif rank == 0:
         question.missing_left = not question.missing_left
     else:
+        question.given = 0
         question.cut += (rank - question.cut) // (1 << random_below(&work.random, <int>work.tune[12]))
     return question
 

@@ -17,7 +17,7 @@ cdef enum:
 cdef struct Ranks:
     const uint16_t* by_column  # [feature][stride]; rows are ordered by class
     const uint16_t* by_row  # [row][feature]; NULL for large data
-    const double* values  # laid out as `by_column`; NULL unless a question may be `tied`
+    const double* values  # laid out as `by_column`; NULL unless a question may be TIED
     Py_ssize_t stride
     int n_features
     const uint8_t* n_levels  # by feature; 0 unless it is split by subsets

@@ -69,6 +69,13 @@ class RankedRows:
         arranged[self.places] = by_caller_row
         return arranged
 
+    def keep_values(self, table: Table) -> None:
+        """Keep the table's values if some share a rank, so that any threshold is exact."""
+        if any(isinstance(s, Scale) and (s.lowest < s.highest).any() for s in self.scales):
+            self.values = np.zeros(self.by_column.shape)
+            for j, values in enumerate(self.values):
+                values[self.places] = table.column(j)
+
     def sample(self, size: int) -> tuple["RankedRows", NDArray[np.intp]]:
         """Return about ``size`` of the rows, small classes whole, and where they stand here."""
         rows, sizes = _draw_by_class(self.class_sizes, size)
@@ -76,6 +83,10 @@ class RankedRows:
         by_column[:, : len(rows)] = self.by_column.take(rows, axis=1)
         places = np.arange(len(rows), dtype=np.int32)
         return replace(self, by_column=by_column, class_sizes=sizes, places=places), rows
+
+    def thinning(self, part: "RankedRows") -> NDArray[np.float64]:
+        """Return how many of these rows each row of a sample stands for, by class."""
+        return self.class_sizes / np.maximum(part.class_sizes, 1)
 
 
 def rank_table(table: Table, y: NDArray[Any], n_classes: int | None, n_threads: int) -> RankedRows:
@@ -103,7 +114,8 @@ def rank_table(table: Table, y: NDArray[Any], n_classes: int | None, n_threads: 
             scales = list(threads.map(rank, range(len(columns))))
     else:
         scales = [rank(j) for j in range(len(columns))]
-    n_levels = np.array([0 if isinstance(s, Scale) else s[s < TOP_RANK].max(initial=0) for s in scales], np.uint8)
+    counts = [0 if isinstance(s, Scale) else s[s < TOP_RANK].max(initial=0) for s in scales]
+    n_levels = np.array(counts, np.uint8)
     n_levels[n_levels <= 2] = 0
     has_missing = by_column[:, :n_rows].min(axis=1) == MISSING
     return RankedRows(table.schema, scales, by_column, class_sizes, places, n_levels, has_missing)

@@ -36,8 +36,8 @@ class Criterion:
         Whole numbers, by row. Without ``weight`` each row counts 1. ``target`` is weighted.
     factor : ndarray
         What the sum of each class's weights, or the sums of weights and targets, is multiplied by.
-    row_loss : float
-        The kernels' loss for one error on an average row, or for one variance of the target.
+    total : float
+        The kernels' loss if every row were an error, or were one standard deviation off.
     offset : int
         The part of the loss that the kernels leave out, as all trees share it.
     cost : ndarray of shape (true, predicted), or None
@@ -48,7 +48,7 @@ class Criterion:
     weight: NDArray[np.float64] | None
     target: NDArray[np.float64] | None
     factor: NDArray[np.float64]
-    row_loss: float
+    total: float
     offset: int = 0
     cost: NDArray[np.float64] | None = None
     min_leaf: int = 1
@@ -56,14 +56,14 @@ class Criterion:
     subset_cost: float = 0.0
 
     def limited(self, min_leaf: int, split_cost: float, subset_cost: float) -> "Criterion":
-        """Return this loss with limits, the costs in units of ``row_loss``."""
+        """Return this loss with limits, the costs as shares of ``total``."""
         # No split can save more than the whole loss, so a higher cost would only overflow.
         most = 1.5 * _TOTAL_SQUARES if self.kind == Kind.SQUARED else 16 * _TOTAL_WEIGHT
         return replace(
             self,
             min_leaf=min_leaf,
-            split_cost=LEAST_COST + int(min(split_cost * self.row_loss, most)),
-            subset_cost=min(subset_cost * self.row_loss, _TOTAL_SQUARES / 64),
+            split_cost=LEAST_COST + int(min(split_cost * self.total, most)),
+            subset_cost=min(subset_cost * self.total, _TOTAL_SQUARES / 64),
         )
 
     def on_sample(self, data: RankedRows, part: RankedRows, rows: NDArray[np.intp]) -> "Criterion":
@@ -72,7 +72,7 @@ class Criterion:
             self,
             weight=None if self.weight is None else self.weight[rows],
             target=None if self.target is None else self.target[rows],
-            factor=self.factor * (data.class_sizes / np.maximum(part.class_sizes, 1)),
+            factor=self.factor * data.thinning(part),
             min_leaf=-(-self.min_leaf * part.n_rows // data.n_rows),
         )
 
@@ -97,7 +97,7 @@ def class_criterion(
     factor = class_weight / (class_weight.max() or 1.0)
     total = float((class_masses(data, whole) * factor).sum()) or 1.0
     scale = _power_below(_TOTAL_WEIGHT / total / (1 if cost is None else cost.max()))
-    return Criterion(kind, whole, None, factor * scale, total * scale / data.n_rows, cost=cost)
+    return Criterion(kind, whole, None, factor * scale, total * scale, cost=cost)
 
 
 def squared_criterion(y: NDArray[np.float64], weight: NDArray[np.float64] | None) -> Criterion:
@@ -112,9 +112,9 @@ def squared_criterion(y: NDArray[np.float64], weight: NDArray[np.float64] | None
     unit = (float(np.abs(terms).sum()) or 1.0) / _TOTAL_WEIGHT
     # The kernels' loss is -(sum of targets)**2 / (sum of weights), each times its factor.
     factor = np.array([1 / mass, unit / np.sqrt(squares)]) * _TOTAL_SQUARES
-    row_loss = max(1 - mean * mean / squares, 1e-15) * _TOTAL_SQUARES / len(y)
+    total = max(1 - mean * mean / squares, 1e-15) * _TOTAL_SQUARES
     target = np.rint(terms / unit)
-    return Criterion(Kind.SQUARED, whole, target, factor, row_loss, int(_TOTAL_SQUARES))
+    return Criterion(Kind.SQUARED, whole, target, factor, total, int(_TOTAL_SQUARES))
 
 
 def class_masses(data: RankedRows, weight: NDArray[np.float64] | None) -> NDArray[np.float64]:

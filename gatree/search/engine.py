@@ -1,7 +1,7 @@
 """A search problem, and the kernels that work on populations of its trees."""
 
 import mmap
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import Any
 
@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from gatree import _core
 from gatree.data.dataset import RankedRows
-from gatree.search.criterion import Criterion
+from gatree.search.criterion import LEAST_COST, Criterion
+from gatree.search.judge import Judge
 
 #: A quota of work that no job reaches.
 UNLIMITED = 2**62
@@ -51,7 +52,11 @@ def new_jobs(
 
 @dataclass(eq=False)
 class Engine:
-    """The kernels for trees of up to ``height`` levels and ``max_leaves`` leaves."""
+    """The kernels for trees of up to ``height`` levels and ``max_leaves`` leaves.
+
+    The kernels minimise ``criterion``. With a ``judge``, that only guides them, and the judge's
+    score is the fitness. `dataclasses.replace` gives an engine for a related problem.
+    """
 
     data: RankedRows
     criterion: Criterion
@@ -59,8 +64,75 @@ class Engine:
     max_leaves: int
     n_threads: int
     stop: _core.Stop
+    judge: Judge | None = None
 
     def __post_init__(self) -> None:
         self.kernels = _core.Kernels(
             self.data, self.criterion, self.height, self.n_threads, self.stop
         )
+
+    def sample(self, size: int) -> "Engine":
+        """Return the same problem on about ``size`` rows, if there are more."""
+        if self.data.n_rows <= size:
+            return self
+        part, rows = self.data.sample(size)
+        judge = self.judge and self.judge.on_sample(self.data, part, rows)
+        criterion = self.criterion.on_sample(self.data, part, rows)
+        return replace(self, data=part, criterion=criterion, judge=judge)
+
+    def sum_leaves(
+        self,
+        trees: NDArray[np.void],
+        chosen: NDArray[np.intp],
+        weight: NDArray[np.float64] | None,
+        target: NDArray[np.float64] | None = None,
+    ) -> NDArray[np.float64]:
+        """Return (tree, live leaf, class) sums of weights; in regression, of weight and target."""
+        most = trees["n_leaves"][chosen, 0].max()
+        sums = np.zeros((len(chosen), most, len(self.criterion.factor)))
+        self.kernels.sum_leaves(trees, chosen, weight, target, sums)
+        return sums
+
+    def trace(self, trees: NDArray[np.void], chosen: NDArray[np.intp]) -> list[NDArray[np.void]]:
+        """Return the live nodes of each chosen tree, depth first; see `Outline` in the kernels."""
+        sizes = 2 * trees["n_leaves"][chosen, 0] - 1
+        outlines = np.zeros((len(chosen), sizes.max()), _core.OUTLINE)
+        self.kernels.trace(trees, chosen, outlines)
+        return [outline[: outline["end"][0]] for outline in outlines]
+
+    def fitness(
+        self,
+        trees: NDArray[np.void],
+        chosen: NDArray[np.intp],
+        factors: NDArray[np.float64] | None = None,
+    ) -> NDArray[np.float64]:
+        """Return one less the mean loss, or the judge's score, less the cost of the splits.
+
+        ``factors`` has each tree's own weights for the classes.
+        """
+        if self.judge is None:
+            return self.fitness_of(trees["loss"][chosen, 0])
+        sums = self.sum_leaves(trees, chosen, self.judge.weight)
+        scores, _ = self.judge.label(sums, None if factors is None else factors[chosen])
+        return scores - self.judge.split_cost * (trees["n_leaves"][chosen, 0] - 1)
+
+    def fitness_of(self, losses: NDArray[np.int64]) -> NDArray[np.float64]:
+        """Return the kernels' losses on the scale of accuracy, or of R²."""
+        return 1 - (losses + self.criterion.offset) / self.criterion.total
+
+    def score(self, genes: NDArray[np.void], chromosomes: NDArray[np.int32]) -> NDArray[np.float64]:
+        """Return the fitness of chromosomes, with no preference between equal losses."""
+        if self.judge is not None:
+            return self.fitness(self.settle(genes, chromosomes), np.arange(len(chromosomes)))
+        losses = np.full(len(chromosomes), UNLIMITED)
+        n_leaves = np.ones(len(chromosomes), np.int32)
+        self.kernels.score(genes, chromosomes, self.max_leaves, losses, n_leaves)
+        return self.fitness_of(losses - LEAST_COST * (n_leaves - 1))
+
+    def settle(self, genes: NDArray[np.void], chromosomes: NDArray[np.int32]) -> NDArray[np.void]:
+        """Return the chromosomes' trees, labelled and within the limits."""
+        n = len(chromosomes)
+        trees = new_trees(n, self.height)
+        losses, n_leaves = np.empty(n, np.int64), np.empty(n, np.int32)
+        self.kernels.score(genes, chromosomes, self.max_leaves, losses, n_leaves, trees)
+        return trees

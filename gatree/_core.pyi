@@ -1,0 +1,79 @@
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+SPLIT: np.dtype[np.void]
+QUESTION: np.dtype[np.void]
+NODE: np.dtype[np.void]
+JOB: np.dtype[np.void]
+OUTLINE: np.dtype[np.void]
+CHUNK: np.dtype[np.void]
+
+def openmp_threads() -> int: ...
+def best_simd_level() -> int: ...
+def simd_level() -> int: ...
+def set_simd_level(level: int) -> None: ...
+def find_leaves(
+    splits: NDArray[np.void],
+    subsets: NDArray[np.uint8],
+    cells: NDArray[np.floating],
+    positions: NDArray[np.intp],
+    nodes: NDArray[np.intp],
+) -> None: ...
+def rank_values(
+    values: NDArray[np.float64],
+    places: NDArray[np.int32],
+    lowest: NDArray[np.float64],
+    highest: NDArray[np.float64],
+    ranks: NDArray[np.uint16],
+    column: NDArray[np.uint16],
+) -> None: ...
+
+class Stop:
+    deadline: float
+    error: BaseException | None
+    def __init__(self, deadline: float = ...) -> None: ...
+    def poll(self) -> bool: ...
+
+
+class Kernels:
+    def __init__(
+        self, data: Any, criterion: Any, height: int, n_threads: int, stop: Stop
+    ) -> None: ...
+    def run(
+        self,
+        jobs: NDArray[np.void],
+        trees: NDArray[np.void],
+        bags: NDArray[np.uint64] | None = None,
+        factors: NDArray[np.float64] | None = None,
+    ) -> None: ...
+    def copy(
+        self, source: NDArray[np.void], row: int, target: NDArray[np.void], slot: int
+    ) -> None: ...
+    def unpack(
+        self, genes: NDArray[np.void], chromosomes: NDArray[np.int32], trees: NDArray[np.void]
+    ) -> None: ...
+    def score(
+        self,
+        genes: NDArray[np.void],
+        chromosomes: NDArray[np.int32],
+        max_leaves: int,
+        losses: NDArray[np.int64],
+        n_leaves: NDArray[np.int32],
+        trees: NDArray[np.void] | None = None,
+    ) -> None: ...
+    def sum_leaves(
+        self,
+        trees: NDArray[np.void],
+        chosen: NDArray[np.intp],
+        weight: NDArray[np.float64] | None,
+        target: NDArray[np.float64] | None,
+        sums: NDArray[np.float64],
+    ) -> None: ...
+    def number_rows(
+        self, trees: NDArray[np.void], chosen: NDArray[np.intp], leaves: NDArray[np.int32]
+    ) -> None: ...
+    def trace(
+        self, trees: NDArray[np.void], chosen: NDArray[np.intp], outlines: NDArray[np.void]
+    ) -> None: ...

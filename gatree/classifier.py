@@ -1,0 +1,194 @@
+"""The evolved classification tree."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gatree import _core
+from gatree import parameters as rule
+from gatree.base import TreeClassifier
+from gatree.data.snapping import check_splits, to_questions
+from gatree.evolved import EvolvedTree
+from gatree.problems.base import Problem, Setting
+from gatree.problems.classification import OBJECTIVES, Classification
+from gatree.problems.defaults import class_limits
+from gatree.search.engine import Engine
+from gatree.search.frontier import Frontier
+from gatree.search.judge import Objective
+from gatree.search.strategy import Strategy
+
+#: Below this share of the rows outside the largest class, a single leaf is put down to rarity.
+RARE_SHARE = 0.35
+
+
+class GATreeClassifier(EvolvedTree, TreeClassifier):
+    """A small classification tree, found by evolving whole trees.
+
+    Parameters
+    ----------
+    max_depth : int or None, default=5
+        The most questions on a path, from 1 to 16. None means 16.
+    max_leaf_nodes : int, optional
+        The search is for the best tree within this many leaves, not for a larger one to prune.
+    min_samples_leaf : int, float or "auto", default="auto"
+        The fewest rows in a leaf, as a count or a fraction. "auto" is 7, or less on tiny data.
+    split_cost : float or "auto", default="auto"
+        The loss that a split must save, in rows of average weight: errors, under "accuracy".
+        0 minimises the plain training loss. "auto" grows with the logarithm of the rows.
+    objective : str or callable, default="accuracy"
+        Or "balanced_accuracy", "f1", "brier" or "log_loss". A function takes confusion matrices
+        of shape (n, true, predicted), and returns n scores from 0 to 1; higher is better.
+    class_weight : dict or "balanced", optional
+        Multiplies ``sample_weight``.
+    cost_matrix : array-like of shape (true, predicted), optional
+        The cost of each outcome, in the order of ``classes_``.
+    categorical_features : "auto" or list, default="auto"
+        Text, category and bool columns are categorical. List names or indices to add others.
+    search : strategy from `gatree.search`, optional
+        None is ``Memetic()``.
+    effort : float, default=1.0
+        Multiplies the search's work. Unlike ``time_limit``, it is reproducible.
+    time_limit : float, optional
+        Seconds for the whole fit, which then returns the best tree so far.
+    n_jobs : int, optional
+        Threads; None is all that this process may use. The tree does not depend on it.
+    random_state : int, RandomState or Generator, optional
+    verbose : bool, default=False
+        Show a progress bar.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+    min_samples_leaf_, split_cost_ : int, float
+        The limits that were used.
+    seed_ : int
+        As ``random_state``, it repeats this fit.
+    history_ : dict of ndarray
+        The "best" and the "mean" fitness of each generation: one less the mean training loss,
+        less the cost of the splits.
+    chromosome_ : ndarray of shape (2, 2**depth - 1)
+        After a `Genetic` search, the winner's features and thresholds (NaN if categorical).
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from gatree import GATreeClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = GATreeClassifier(max_depth=2, random_state=0).fit(X, y)
+    >>> model.get_n_leaves(), model.score(X, y)
+    (3, 0.96)
+    """
+
+    _classifies = True
+    _rules: ClassVar[dict[str, rule.Rule]] = EvolvedTree._rules | {
+        "objective": rule.one_of(*OBJECTIVES) | rule.Rule("a function", callable),
+        "class_weight": rule.one_of(None, "balanced") | rule.instance_of(Mapping, "a dict"),
+    }
+
+    def __init__(
+        self,
+        max_depth: int | None = 5,
+        *,
+        max_leaf_nodes: int | None = None,
+        min_samples_leaf: int | float | str = "auto",
+        split_cost: float | str = "auto",
+        objective: str | Objective = "accuracy",
+        class_weight: Mapping[Any, float] | str | None = None,
+        cost_matrix: ArrayLike | None = None,
+        categorical_features: Any = "auto",
+        search: Strategy | None = None,
+        effort: float = 1.0,
+        time_limit: float | None = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        self.max_depth = max_depth
+        self.max_leaf_nodes = max_leaf_nodes
+        self.min_samples_leaf = min_samples_leaf
+        self.split_cost = split_cost
+        self.objective = objective
+        self.class_weight = class_weight
+        self.cost_matrix = cost_matrix
+        self.categorical_features = categorical_features
+        self.search = search
+        self.effort = effort
+        self.time_limit = time_limit
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        super().fit(X, y, sample_weight)
+        rare = 1 - self.tree_.observed[0].max()
+        by_labels = self.objective == "accuracy" and self.cost_matrix is None
+        if by_labels and len(self.tree_.splits) == 1 and 0 < rare < RARE_SHARE:
+            warnings.warn(
+                f"The tree is a single leaf: only {rare:.1%} of the rows are not "
+                f"{self._outputs.tolist()[0]!r}, and no split improves on the accuracy of always "
+                "predicting it. Use objective='log_loss' to rank rows by risk, or "
+                "'balanced_accuracy' or 'f1' to find the rare class.",
+                stacklevel=2,
+            )
+        return self
+
+    fit.__doc__ = EvolvedTree.fit.__doc__
+
+    @classmethod
+    def from_chromosome(cls, chromosome: ArrayLike, X: Any, y: Any) -> Self:
+        """Return the tree of a chromosome, with its leaves labelled by majority.
+
+        Splits that no row passes on both sides, or that change no prediction, are left out.
+
+        Parameters
+        ----------
+        chromosome : array-like of shape (2, 2**depth - 1)
+            Zero-based numeric features, and thresholds in the units of ``X``, depth first.
+        X, y
+            The rows that label the leaves. Missing values among them go right.
+
+        Examples
+        --------
+        >>> from gatree import GATreeClassifier
+        >>> model = GATreeClassifier.from_chromosome([[0], [2.5]], [[1], [2], [3]], list("aab"))
+        >>> model.predict([[2.4], [2.5]]).tolist()
+        ['a', 'b']
+        """
+        genes = np.array(chromosome, dtype=np.float64)
+        if genes.ndim != 2 or len(genes) != 2:
+            raise ValueError(f"chromosome has shape {genes.shape}, but must have two rows.")
+        model = cls(min_samples_leaf=1, split_cost=0)
+        setting = model._prepare(X, y, None, _core.Stop())
+        features, thresholds, height = check_splits(setting.data, genes[:1], genes[1:])
+        setting.data.keep_values(setting.training.table)
+        problem, attributes = model._pose(setting, np.random.default_rng(0))
+        problem.engine = engine = Engine(
+            setting.data, problem.engine.criterion, height, 2**height, 1, setting.stop
+        )
+        questions = to_questions(setting.data, features[0], thresholds[0])
+        trees = engine.settle(questions, np.arange(len(questions), dtype=np.int32)[None])
+        slots = np.zeros(1, np.intp)
+        fitness = engine.fitness(trees, slots)
+        model.max_depth, model.seed_, model.chromosome_ = height, 0, genes
+        model.history_ = {"best": fitness, "mean": fitness}
+        model._adopt(setting, attributes, problem.build(Frontier(trees, slots, None)))
+        return model
+
+    def _pose(self, setting: Setting, rng: np.random.Generator) -> tuple[Problem, dict[str, Any]]:
+        problem = Classification(setting, self.objective, self.class_weight, self.cost_matrix)
+        min_leaf, cost = class_limits(setting.data.class_sizes, problem.shares, problem.kind)
+        min_leaf = self._min_leaf(setting.data.n_rows, min_leaf)
+        cost = cost if isinstance(self.split_cost, str) else float(self.split_cost)
+        problem.limit(min_leaf, cost)
+        classes = setting.training.classes
+        return problem, {"classes_": classes, "min_samples_leaf_": min_leaf, "split_cost_": cost}
+
+    @property
+    def _loss_name(self) -> str:
+        if not isinstance(self.objective, str) or self.objective not in OBJECTIVES:
+            return "1 - score"
+        by_cost = self.cost_matrix is not None and self.objective.endswith("accuracy")
+        return "cost" if by_cost else OBJECTIVES[self.objective][1]

@@ -1,0 +1,92 @@
+"""Between thresholds in the user's units and questions about ranks."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from gatree import _core
+from gatree.data.dataset import RankedRows
+from gatree.data.ranks import MISSING, TOP_RANK, Scale
+from gatree.data.thresholds import threshold_between
+from gatree.limits import MAX_DEPTH
+
+#: A question's ``given``: it carries a caller's threshold, between two ranks or within one.
+GIVEN, TIED = 1, 2
+
+
+def check_splits(
+    data: RankedRows, features: ArrayLike, thresholds: ArrayLike
+) -> tuple[NDArray[np.int32], NDArray[np.float64], int]:
+    """Return a caller's full trees, a row each, as arrays that are safe to use, and their depth."""
+    try:
+        columns, values = np.array(features, np.float64), np.array(thresholds, np.float64)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise ValueError(f"features and thresholds must be arrays of numbers: {error}") from None
+    height = columns.shape[-1].bit_length() if columns.ndim == 2 else 0
+    if not (1 <= height <= MAX_DEPTH and columns.shape[1] == 2**height - 1):
+        raise ValueError(
+            f"features has shape {columns.shape}, but each tree needs a row of 2**depth - 1 "
+            f"splits, for a depth from 1 to {MAX_DEPTH}."
+        )
+    if values.shape != columns.shape:
+        raise ValueError(f"thresholds has shape {values.shape}, but features {columns.shape}.")
+    numeric = [j for j, scale in enumerate(data.scales) if isinstance(scale, Scale)]
+    unknown = ~np.isin(columns, numeric)
+    if unknown.any():
+        raise ValueError(
+            f"features holds {columns[unknown][0]:g}, which is not the zero-based index of a "
+            f"numeric column among the {data.n_columns}."
+        )
+    if np.isnan(values).any():
+        raise ValueError("thresholds holds NaN. Use inf for a split that sends every number left.")
+    return np.ascontiguousarray(columns, np.int32), np.ascontiguousarray(values), height
+
+
+def to_questions(
+    data: RankedRows, features: NDArray[np.integer], thresholds: NDArray[np.float64]
+) -> NDArray[np.void]:
+    """Return the questions that send left exactly the values below the thresholds.
+
+    The arrays are flat, and the features numeric. Missing values go right. ``data`` must have
+    kept its values.
+    """
+    questions = np.zeros(len(features), _core.QUESTION)
+    cuts, tied = np.empty(len(features), np.uint16), np.empty(len(features), np.bool_)
+    order = features.argsort(kind="stable")
+    used, starts = np.unique(features[order], return_index=True)
+    for feature, at in zip(used, np.split(order, starts[1:]), strict=False):
+        scale = data.scales[feature]
+        assert isinstance(scale, Scale)
+        first_right = scale.highest.searchsorted(thresholds[at])
+        inside = first_right < len(scale.ranks)
+        cuts[at] = np.where(inside, scale.ranks.take(first_right, mode="clip"), TOP_RANK)
+        tied[at] = inside & (scale.lowest.take(first_right, mode="clip") < thresholds[at])
+    questions["feature"], questions["cut"] = features, cuts
+    questions["given"] = np.where(tied, TIED, GIVEN)
+    questions["subset"][:, 0] = thresholds.view(np.uint64)
+    return questions
+
+
+def to_threshold(data: RankedRows, question: np.void, low: int, high: int) -> float:
+    """Return a threshold for a numeric question, above the rank ``low`` and below ``high``."""
+    if question["given"]:
+        return float(question["subset"][0].view(np.float64))
+    if low == MISSING or high == TOP_RANK:
+        return -np.inf if low == MISSING else np.inf
+    scale = data.scales[question["feature"]]
+    assert isinstance(scale, Scale)
+    below, above = scale.ranks.searchsorted(np.array([low, high], np.uint16))
+    column = data.schema.columns[question["feature"]]
+    return threshold_between(column, float(scale.highest[below]), float(scale.lowest[above]))
+
+
+def to_thresholds(data: RankedRows, questions: NDArray[np.void]) -> NDArray[np.float64]:
+    """Return each question's threshold between the values of all rows; NaN if it has none."""
+    thresholds = np.full(len(questions), np.nan)
+    for i, question in enumerate(questions):
+        scale = data.scales[question["feature"]]
+        if isinstance(scale, Scale):
+            at = scale.ranks.searchsorted(question["cut"])
+            low = scale.ranks[at - 1] if at else MISSING
+            high = scale.ranks[at] if at < len(scale.ranks) else TOP_RANK
+            thresholds[i] = to_threshold(data, question, low, high)
+    return thresholds

@@ -1,0 +1,196 @@
+"""What the evolved classifier and regressor share: the course of a fit."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from copy import copy
+from math import ceil, inf
+from numbers import Integral
+from time import monotonic
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+
+from gatree import _core
+from gatree import parameters as rule
+from gatree.base import TreeModel
+from gatree.data.dataset import rank_table
+from gatree.data.snapping import to_thresholds
+from gatree.data.targets import read_training
+from gatree.limits import MAX_DEPTH
+from gatree.problems.base import Problem, Setting
+from gatree.runtime import resolve_threads
+from gatree.search.budget import frontier_budget
+from gatree.search.frontier import find_frontier
+from gatree.search.loop import watching
+from gatree.search.memetic import Memetic
+from gatree.search.strategy import Strategy
+from gatree.tree import Tree
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class EvolvedTree(TreeModel, ABC):
+    """An estimator whose tree a search strategy finds."""
+
+    max_depth: int | None
+    max_leaf_nodes: int | None
+    min_samples_leaf: Any
+    split_cost: Any
+    categorical_features: Any
+    search: Strategy | None
+    effort: float
+    time_limit: float | None
+    n_jobs: int | None
+    random_state: Any
+    verbose: bool
+
+    _classifies: ClassVar[bool]
+    _rules: ClassVar[dict[str, rule.Rule]] = {
+        "max_depth": rule.NONE | rule.whole(1, MAX_DEPTH),
+        "max_leaf_nodes": rule.NONE | rule.whole(1),
+        "min_samples_leaf": rule.AUTO | rule.whole(1) | rule.number(0, 1, strictly=True),
+        "split_cost": rule.AUTO | rule.number(0),
+        "search": rule.NONE | rule.instance_of(Strategy, "a strategy from gatree.search"),
+        "effort": rule.number(0, 10**6, strictly=True),
+        "time_limit": rule.NONE | rule.number(0, strictly=True),
+        "n_jobs": rule.N_JOBS,
+        "random_state": rule.SEED,
+        "verbose": rule.FLAG,
+    }
+
+    @abstractmethod
+    def _pose(self, setting: Setting, rng: np.random.Generator) -> tuple[Problem, dict[str, Any]]:
+        """Return the problem for these rows, and the fitted attributes that it settles."""
+
+    @property
+    @abstractmethod
+    def _loss_name(self) -> str:
+        """What the frontier's losses are."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Search for the best tree.
+
+        On Ctrl-C the best tree so far becomes the model, and KeyboardInterrupt is raised.
+
+        Parameters
+        ----------
+        X : data frame, array or sparse matrix
+            Numbers, text, categories, booleans, dates and durations, with missing values.
+        y : array-like of shape (n_rows,)
+        sample_weight : array-like of shape (n_rows,), optional
+            Only the ratios matter. A row of weight 0 is left out.
+
+        Returns
+        -------
+        self
+        """
+        start = monotonic()
+        rule.check_parameters(self, self._rules)
+        strategy = self.search or Memetic()
+        strategy._check()
+        stop = _core.Stop(start + (self.time_limit or inf))
+        seed = rule.resolve_seed(self.random_state)
+        search_seed, other_seed = np.random.SeedSequence(seed).spawn(2)
+        rng = np.random.default_rng(other_seed)
+        setting = self._prepare(X, y, sample_weight, stop)
+        problem, attributes = self._pose(setting, rng)
+        with watching(stop, self.verbose) as monitor:
+            found = strategy._search(problem.engine, self.effort, search_seed, monitor)
+        budget = frontier_budget(problem.engine, self.effort) if strategy._polishes else 0
+        models = problem.build(find_frontier(problem.engine, found, budget, rng))
+
+        vars(self).pop("chromosome_", None)
+        if found.chromosome is not None:
+            thresholds = to_thresholds(setting.data, found.chromosome)
+            self.chromosome_ = np.array([found.chromosome["feature"], thresholds])
+        self.seed_ = seed
+        self.history_ = {"best": found.history[:, 0].copy(), "mean": found.history[:, 1].copy()}
+        self._adopt(setting, attributes, models)
+        if stop.error is not None:
+            raise stop.error
+        return self
+
+    def _prepare(self, X: Any, y: Any, sample_weight: Any, stop: _core.Stop) -> Setting:
+        training = read_training(
+            X, y, sample_weight, self.categorical_features, classify=self._classifies
+        )
+        n_threads = resolve_threads(self.n_jobs)
+        n_classes = None if training.classes is None else len(training.classes)
+        data = rank_table(training.table, training.y, n_classes, n_threads)
+        depth, leaves = self.max_depth or MAX_DEPTH, self.max_leaf_nodes or 2**MAX_DEPTH
+        return Setting(training, data, int(depth), int(leaves), n_threads, stop)
+
+    def _min_leaf(self, n_rows: int, auto: int) -> int:
+        if isinstance(self.min_samples_leaf, str):
+            return auto
+        if isinstance(self.min_samples_leaf, Integral):
+            return min(int(self.min_samples_leaf), n_rows)
+        return ceil(self.min_samples_leaf * n_rows)
+
+    def _adopt(
+        self, setting: Setting, attributes: dict[str, Any], models: list[tuple[Tree, float]]
+    ) -> None:
+        """Install the first of the models, and keep those that no smaller one equals."""
+        by_size: dict[int, tuple[Tree, float]] = {}
+        least = inf
+        for tree, loss in sorted(models[1:], key=lambda model: (len(model[0].splits), model[1])):
+            if loss < least:
+                by_size[len(tree.splits) // 2 + 1], least = (tree, loss), loss
+        by_size[len(models[0][0].splits) // 2 + 1] = models[0]
+        self._frontier = dict(sorted(by_size.items()))
+        vars(self).update(attributes)
+        self._install(setting.data.schema, models[0][0])
+
+    @property
+    def frontier_(self) -> Mapping[int, Self]:
+        """The best model found at each number of leaves, up to the fitted one's and up to 64.
+
+        A size is left out if no tree was found that beats all smaller ones.
+        """
+        self._fitted()
+        return _Models(self)
+
+    def plot_history(self, ax: "Axes | None" = None) -> "Axes":
+        """Plot the best and the mean fitness of each generation."""
+        from gatree.export.curves import plot_history
+
+        self._fitted()
+        return plot_history(self.history_, ax=ax)
+
+    def plot_frontier(self, ax: "Axes | None" = None) -> "Axes":
+        """Plot the training loss against the number of leaves."""
+        from gatree.export.curves import plot_frontier
+
+        fitted_leaves = self.get_n_leaves()
+        losses = {size: loss for size, (_, loss) in self._frontier.items()}
+        return plot_frontier(losses, fitted_leaves, self._loss_name, ax=ax)
+
+    def to_sklearn(self) -> Any:
+        """Return a scikit-learn tree that predicts the same, or a Pipeline that ends in one."""
+        from gatree.export.scikit_learn import to_sklearn
+
+        self._fitted()
+        return to_sklearn(self)
+
+
+class _Models(Mapping[int, Any]):
+    """A model's frontier, each of whose estimators is built when it is asked for."""
+
+    def __init__(self, model: EvolvedTree) -> None:
+        self._model = model
+
+    def __getitem__(self, n_leaves: int) -> EvolvedTree:
+        model = copy(self._model)
+        vars(model).pop("chromosome_", None)
+        model._install(model.schema_, model._frontier[n_leaves][0])
+        return model
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._model._frontier)
+
+    def __len__(self) -> int:
+        return len(self._model._frontier)
+
+    def __repr__(self) -> str:
+        return f"<frontier of models with {list(self)} leaves>"

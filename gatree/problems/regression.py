@@ -1,0 +1,117 @@
+"""A numeric target: its smoothing, its noise, and the values of leaves."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gatree.problems import defaults
+from gatree.problems.base import Problem, Setting
+from gatree.problems.smoothing import forest_predictions
+from gatree.search.budget import rows_to_evolve_on
+from gatree.search.criterion import squared_criterion
+from gatree.search.engine import Task, new_jobs, new_trees
+from gatree.search.frontier import Frontier
+from gatree.tree import Tree
+
+
+class Regression(Problem):
+    """A regressor's problem. It works on ``(y - centre) / scale``, which has the variance 1."""
+
+    def __init__(
+        self,
+        setting: Setting,
+        min_leaf: int,
+        split_cost: float | None,
+        smoothing: float | None,
+        rng: np.random.Generator,
+    ) -> None:
+        """``split_cost`` and ``smoothing`` are None for "auto"."""
+        self.setting, n_rows = setting, setting.data.n_rows
+        self.weight = None if setting.weight is None else setting.weight / setting.weight.max()
+        self.observed, self.centre, self.scale = _standardised(setting.training.y, self.weight)
+        criterion = squared_criterion(self.observed, self.weight)
+        self.engine = setting.engine(criterion.limited(min_leaf, 0, 0))
+        noise = self._greedy_noise(rng) if split_cost is None else 0.0
+        self.target, self.smoothing = self.observed, smoothing or 0.0
+        if smoothing or (smoothing is None and n_rows < defaults.MAX_ROWS_TO_SMOOTH):
+            fitted, unseen = forest_predictions(self.engine, self.observed, self.weight, rng)
+            if smoothing is None:
+                errors = float(np.average((unseen - self.observed) ** 2, weights=self.weight))
+                # Targets that one small tree fits closely have no noise to smooth away.
+                errors = min(errors, 2 * (noise if split_cost is None else self._greedy_noise(rng)))
+                self.smoothing = round(defaults.smoothing_share(n_rows, errors), 2)
+            self.target = self.observed + self.smoothing * (fitted - self.observed)
+            criterion = squared_criterion(self.target, self.weight)
+        if split_cost is None:
+            cost = defaults.regression_cost(n_rows, noise, self.smoothing)
+        else:
+            cost = split_cost / self.scale / self.scale
+        self.split_cost = cost * self.scale * self.scale if split_cost is None else split_cost
+        share = cost / n_rows / (_variance(self.target, self.weight) or 1.0)
+        self.engine = setting.engine(
+            criterion.limited(min_leaf, share, defaults.SUBSET_SHARE * share)
+        )
+
+    def _greedy_noise(self, rng: np.random.Generator) -> float:
+        """Return the share of the variance that a greedy tree leaves."""
+        engine = self.engine.sample(rows_to_evolve_on(self.engine))
+        tree = new_trees(1, engine.height)
+        engine.kernels.run(new_jobs([0], 2**engine.height, rng, task=Task.GROW_GREEDILY), tree)
+        root = tree[0, 0]
+        explained = float(root["leaf_loss"] - root["loss"]) / engine.criterion.total
+        return round(min(1.0, max(0.0, 1 - explained)), 6)
+
+    def build(self, frontier: Frontier) -> list[tuple[Tree, float]]:
+        weight = np.ones(len(self.target)) if self.weight is None else self.weight
+
+        def sums_of(values: NDArray[np.float64]) -> NDArray[np.float64]:
+            trees, slots = frontier.trees, frontier.slots
+            return self.engine.sum_leaves(trees, slots, self.weight, weight * values)
+
+        observed = sums_of(self.observed)
+        fitted = sums_of(self.target) if self.smoothing else observed
+        sums = np.dstack([observed, fitted[..., 1], sums_of(self.observed**2)[..., 1]])
+        unit = 1.0 if self.setting.weight is None else self.setting.weight.max()
+        models = []
+        for layout, leaves in zip(self._layouts(frontier), sums, strict=True):
+            totals = layout.from_leaves(leaves)
+            mean, value, square = (totals[:, 1:] / totals[:, :1].clip(1e-300)).T
+            variance = (square - mean**2).clip(0)
+            tree = Tree(
+                layout.splits,
+                layout.subsets,
+                layout.n_rows,
+                totals[:, 0] * unit,
+                self._in_units(value),
+                self._in_units(mean),
+                np.zeros(len(totals), np.int32),
+                variance,
+            )
+            errors = (totals[:, 0] * (variance + (value - mean) ** 2))[tree.is_leaf]
+            squared_unit = min(self.scale * self.scale, 1e300 / max(1.0, variance.max()))
+            tree = replace(tree, impurity=variance * squared_unit)
+            models.append((tree, float(errors.sum() / totals[0, 0]) * squared_unit))
+        return models
+
+    def _in_units(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+        y = self.setting.training.y
+        return (self.centre / 4 + self.scale / 4 * values).clip(y.min() / 4, y.max() / 4)[
+            :, None
+        ] * 4
+
+
+def _variance(values: NDArray[np.float64], weight: NDArray[np.float64] | None) -> float:
+    return float(np.average((values - np.average(values, weights=weight)) ** 2, weights=weight))
+
+
+def _standardised(
+    y: NDArray[np.float64], weight: NDArray[np.float64] | None
+) -> tuple[NDArray[np.float64], float, float]:
+    """Centre on the median, which one far target does not move. No step overflows."""
+    centre = float(np.median(y / 4))
+    values = y / 4 - centre
+    largest = float(np.abs(values).max()) or 1.0
+    values /= largest
+    deviation = float(np.sqrt(_variance(values, weight))) or 1.0
+    return values / deviation, 4 * centre, 4 * deviation * largest

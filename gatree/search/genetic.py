@@ -1,0 +1,218 @@
+"""The genetic algorithm of Ersoy, Albey and Kayış (2020); the sections are their paper's."""
+
+from math import ceil
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gatree import _core
+from gatree.parameters import Rule, number, whole
+from gatree.search.engine import Engine, Task, new_jobs, new_trees
+from gatree.search.genes import (
+    Genes,
+    for_blind_search,
+    live_splits,
+    score_changed,
+    subtree_sizes,
+    wheel_weights,
+)
+from gatree.search.greedy import impurity_engine, random_halves
+from gatree.search.loop import Monitor, evolve, side_by_side
+from gatree.search.selection import roulette
+from gatree.search.strategy import Found, Strategy
+
+#: Runs advance together, as many as have this many genes in all.
+GENES_AT_ONCE = 2**20
+#: The share of its rows that each leaf of a CART seed must have.
+CART_LEAF_SHARE = 0.05
+
+
+class Genetic(Strategy):
+    """The CART-based genetic algorithm of Ersoy, Albey and Kayış (2020).
+
+    The defaults are the paper's MIX_V2; its MIX_V1 is ``Genetic(30, 0, 0)``. The paper fits with
+    ``split_cost=0`` and ``min_samples_leaf=1``. The estimator's ``effort`` multiplies ``n_runs``.
+
+    Parameters
+    ----------
+    n_random, n_sub_cart, n_full_cart : int, default=30, 30, 1
+        The first generation: random trees, CART on random halves of the rows, and CART on all.
+    elite_rate : float, default=0.2
+        The share of a generation, its best trees, that lives on unchanged.
+    mutation_rate : float, default=0.1
+        The chance that one of two siblings mutates.
+    patience : int, default=10
+        A run ends after this many generations without a better best tree.
+    n_runs : int, default=100
+        The result is the best tree of this many runs.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from gatree import GATreeClassifier
+    >>> from gatree.search import Genetic
+    >>> model = GATreeClassifier(max_depth=3, search=Genetic(n_runs=5), random_state=0)
+    >>> model.fit(*load_iris(return_X_y=True)).chromosome_.shape
+    (2, 7)
+    """
+
+    _rules: ClassVar[dict[str, Rule]] = {
+        "n_random": whole(0, 10**5),
+        "n_sub_cart": whole(0, 10**4),
+        "n_full_cart": whole(0, 10**4),
+        "elite_rate": number(0, 1),
+        "mutation_rate": number(0, 1),
+        "patience": whole(1),
+        "n_runs": whole(1, 10**6),
+    }
+
+    def __init__(
+        self,
+        n_random: int = 30,
+        n_sub_cart: int = 30,
+        n_full_cart: int = 1,
+        elite_rate: float = 0.2,
+        mutation_rate: float = 0.1,
+        patience: int = 10,
+        n_runs: int = 100,
+    ) -> None:
+        self.n_random = n_random
+        self.n_sub_cart = n_sub_cart
+        self.n_full_cart = n_full_cart
+        self.elite_rate = elite_rate
+        self.mutation_rate = mutation_rate
+        self.patience = patience
+        self.n_runs = n_runs
+
+    @property
+    def _size(self) -> int:
+        return self.n_random + self.n_sub_cart + self.n_full_cart
+
+    def _check(self) -> None:
+        super()._check()
+        whole(2).check("n_random + n_sub_cart + n_full_cart", self._size)
+
+    def _search(
+        self, engine: Engine, effort: float, seed: np.random.SeedSequence, monitor: Monitor
+    ) -> Found:
+        engine = for_blind_search(engine)
+        cart_seed, *seeds = seed.spawn(1 + ceil(effort * self.n_runs))
+        rng = np.random.default_rng(cart_seed)
+        carts = np.concatenate(
+            [
+                grow_carts(engine, self.n_sub_cart, rng, on_halves=True),
+                grow_carts(engine, self.n_full_cart, rng, on_halves=False),
+            ]
+        )
+        at_once = max(1, GENES_AT_ONCE // (self._size << engine.height))
+        batches = [seeds[start : start + at_once] for start in range(0, len(seeds), at_once)]
+        winners, fitness, histories = [], [], []
+        for index, batch in enumerate(batches):
+            runs = Runs(self, engine, carts, batch)
+            histories.append(evolve(runs, monitor.part(index, len(batches))))
+            winners.append(runs.genes.questions[runs.best[runs.best_fitness.argmax()]])
+            fitness.append(runs.best_fitness.max())
+            if monitor.stop.poll():
+                break
+        winner = winners[int(np.argmax(fitness))]
+        trees = engine.settle(winner, np.arange(len(winner), dtype=np.int32)[None])
+        return Found(trees, np.zeros(1, np.intp), side_by_side(histories), chromosome=winner)
+
+
+def grow_carts(
+    engine: Engine, n_trees: int, rng: np.random.Generator, *, on_halves: bool
+) -> NDArray[np.void]:
+    """Section 3.3: return CART's questions as chromosomes, with random ones beneath its leaves."""
+    length = 2**engine.height - 1
+    if not n_trees:
+        return np.empty((0, length), _core.QUESTION)
+    min_leaf = ceil(CART_LEAF_SHARE * engine.data.n_rows / (2 if on_halves else 1))
+    grower = impurity_engine(engine, min_leaf)
+    trees, slots = new_trees(n_trees, engine.height), np.arange(n_trees)
+    if on_halves:
+        jobs = new_jobs(slots, length + 1, rng, task=Task.GROW_GREEDILY, bag=slots)
+        grower.kernels.run(jobs, trees, random_halves(engine.data, n_trees, rng))
+    else:
+        grower.kernels.run(new_jobs(slots, length + 1, rng, task=Task.GROW_EXACTLY), trees)
+    # The array has a place for each leaf of the last level too, and a chromosome has none.
+    nodes = trees[:, subtree_sizes(engine.height + 1) > 1]
+    genes, draws = Genes(engine.data), rng.random((2, n_trees, length))
+    random = genes.add_random(genes.feature_at(draws[0]), draws[1])
+    return np.where(live_splits(nodes["n_leaves"] > 1), nodes["question"], genes.questions[random])
+
+
+class Runs:
+    """Independent runs that advance together. Each has its own stream of random numbers."""
+
+    def __init__(
+        self,
+        settings: Genetic,
+        engine: Engine,
+        carts: NDArray[np.void],
+        seeds: list[np.random.SeedSequence],
+    ) -> None:
+        self.settings, self.engine, self.genes = settings, engine, Genes(engine.data)
+        self.streams = [np.random.default_rng(seed) for seed in seeds]
+        self.active = np.arange(len(seeds))
+        self.n_elite = round(settings.elite_rate * settings._size)
+        # Section 2.2: random trees, then CART's.
+        draws = self._draw(2, settings.n_random, carts.shape[1])
+        random = self.genes.add_random(self.genes.feature_at(draws[:, 0]), draws[:, 1])
+        seeded = np.broadcast_to(self.genes.add(carts), (len(seeds), *carts.shape))
+        self.chromosomes = np.concatenate([random, seeded], axis=1)
+        self.fitness = score_changed(engine, self.genes, self.chromosomes, seeded[:0], np.empty(0))
+        self.best = self.chromosomes[self.active, self.fitness.argmax(axis=1)]
+        self.best_fitness = self.fitness.max(axis=1)
+        self.stale = np.zeros(len(seeds), np.intp)
+
+    @property
+    def progress(self) -> float:
+        """The share of the runs that have ended. A tree of one split has no variation."""
+        return 1.0 if self.engine.height == 1 else 1 - len(self.active) / len(self.streams)
+
+    def select(self) -> NDArray[np.int32]:
+        """Section 2.4: pairs of parents from a roulette wheel, as (run, pair, 2, gene)."""
+        n_pairs = ceil((self.settings._size - self.n_elite) / 2)
+        weights = wheel_weights(self.engine, self.fitness[self.active])
+        chosen = roulette(weights, self._draw(2 * n_pairs)).reshape(len(self.active), n_pairs, 2)
+        return self.chromosomes[self.active[:, None, None], chosen]
+
+    def vary(self, parents: NDArray[np.int32]) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
+        """Sections 2.5 and 2.6: cross every pair, and now and then mutate one of its children."""
+        n_runs, n_pairs, _, length = parents.shape
+        cut, chance, child, node, feature, threshold = self._draw(6, n_pairs).swapaxes(0, 1)
+        children = cross(parents, (cut * length).astype(np.intp))
+        mutates = chance < self.settings.mutation_rate
+        children[
+            *mutates.nonzero(),
+            (child[mutates] * 2).astype(np.intp),
+            1 + (node[mutates] * (length - 1)).astype(np.intp),
+        ] = self.genes.add_random(self.genes.feature_at(feature[mutates]), threshold[mutates])
+        children = children.reshape(n_runs, -1, length)[:, : self.settings._size - self.n_elite]
+        known = self.chromosomes[self.active], self.fitness[self.active]
+        return children, score_changed(self.engine, self.genes, children, *known)
+
+    def replace(self, offspring: tuple[NDArray[np.int32], NDArray[np.float64]]) -> None:
+        """Sections 2.7 and 2.8: the elite joins the children, and stale runs end."""
+        runs = self.active
+        elite = runs[:, None], np.argsort(-self.fitness[runs], kind="stable")[:, : self.n_elite]
+        self.chromosomes[runs] = np.concatenate([self.chromosomes[elite], offspring[0]], axis=1)
+        self.fitness[runs] = np.concatenate([self.fitness[elite], offspring[1]], axis=1)
+        better = runs[self.fitness[runs].max(axis=1) > self.best_fitness[runs]]
+        self.best[better] = self.chromosomes[better, self.fitness[better].argmax(axis=1)]
+        self.best_fitness[better] = self.fitness[better].max(axis=1)
+        self.stale[runs] += 1
+        self.stale[better] = 0
+        self.active = runs[self.stale[runs] < self.settings.patience]
+
+    def _draw(self, *shape: int) -> NDArray[np.float64]:
+        return np.array([self.streams[run].random(shape) for run in self.active])
+
+
+def cross(parents: NDArray[np.int32], cuts: NDArray[np.intp]) -> NDArray[np.int32]:
+    """Figures 4 and 5: swap each pair's subtrees at a cut; the cut 0 swaps all below the root."""
+    places = np.arange(parents.shape[-1])
+    ends = cuts + subtree_sizes(len(places).bit_length())[cuts]
+    swapped = (places >= cuts.clip(1)[..., None]) & (places < ends[..., None])
+    return np.where(swapped[..., None, :], parents[..., ::-1, :], parents)

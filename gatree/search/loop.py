@@ -1,0 +1,91 @@
+"""The generational loop, which every strategy runs in."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Generic, Protocol, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gatree import _core
+
+Parents = TypeVar("Parents")
+Offspring = TypeVar("Offspring")
+
+#: The best and the mean fitness, a row for each generation.
+History: TypeAlias = NDArray[np.float64]
+
+
+class Population(Protocol, Generic[Parents, Offspring]):
+    """A strategy's trees, and the three phases of its generation."""
+
+    fitness: NDArray[np.float64]
+
+    @property
+    def progress(self) -> float:
+        """How much of the search is done; it ends at 1."""
+
+    def select(self) -> Parents:
+        """Choose the parents."""
+
+    def vary(self, parents: Parents) -> Offspring:
+        """Make their offspring, and score them."""
+
+    def replace(self, offspring: Offspring) -> None:
+        """Choose the next generation. Ctrl-C may cut this short, and must find valid trees."""
+
+
+@dataclass(frozen=True)
+class Monitor:
+    """When to stop early, and whom to tell of the progress and the best fitness."""
+
+    stop: _core.Stop
+    report: Callable[[float, float], None] = lambda progress, best: None
+
+    def part(self, index: int, n_parts: int) -> "Monitor":
+        """Return the monitor for one of several equal parts of the search."""
+        return Monitor(self.stop, lambda done, best: self.report((index + done) / n_parts, best))
+
+
+@contextmanager
+def watching(stop: _core.Stop, verbose: bool) -> Iterator[Monitor]:
+    """Yield a search's monitor, with a progress bar on standard error if ``verbose``."""
+    if not verbose:
+        yield Monitor(stop)
+        return
+    from tqdm.auto import tqdm
+
+    with tqdm(total=1, desc="Evolving", bar_format="{l_bar}{bar}| {elapsed}{postfix}") as bar:
+
+        def report(progress: float, best: float) -> None:
+            bar.set_postfix_str(f"best fitness {best:.4f}", refresh=False)
+            bar.update(progress - bar.n)
+
+        yield Monitor(stop, report)
+        bar.n = 1
+
+
+def evolve(population: Population, monitor: Monitor, until: float = 1.0) -> History:
+    """Breed generations until the population's progress reaches ``until``, or a stop.
+
+    Ctrl-C is left in ``monitor.stop.error``, for the caller to raise once the best tree is safe.
+    """
+    history = [(population.fitness.max(), population.fitness.mean())]
+    try:
+        while population.progress < until and not monitor.stop.poll():
+            parents = population.select()
+            offspring = population.vary(parents)
+            population.replace(offspring)
+            history.append((population.fitness.max(), population.fitness.mean()))
+            monitor.report(min(1.0, population.progress), history[-1][0])
+    except KeyboardInterrupt as interrupt:
+        monitor.stop.error = interrupt
+    return np.array(history)
+
+
+def side_by_side(histories: Sequence[History]) -> History:
+    """Return the history of independent populations as one; those that ended early stand still."""
+    longest = np.arange(max(map(len, histories)))
+    padded = np.array([history.take(longest, axis=0, mode="clip") for history in histories])
+    return np.column_stack([padded[..., 0].max(axis=0), padded[..., 1].mean(axis=0)])

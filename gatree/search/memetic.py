@@ -1,0 +1,162 @@
+"""The default search: evolution in which every offspring is polished by exact local steps."""
+
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gatree.parameters import AUTO, Rule, whole
+from gatree.search.budget import population_size_for, rows_to_evolve_on, work_budget
+from gatree.search.criterion import class_masses
+from gatree.search.engine import Engine, Task, new_jobs, new_trees
+from gatree.search.loop import Monitor, evolve
+from gatree.search.selection import tournament
+from gatree.search.strategy import Found, Strategy
+
+N_GENERATIONS = 40
+FINAL_SIZE = 4
+#: Trees compete for one place if their roots cut one feature within the same 2**12 ranks.
+NICHE_BITS = 12
+
+
+class Memetic(Strategy):
+    """Evolve trees, and polish each offspring until no single split can be bettered.
+
+    Parameters
+    ----------
+    population_size : int or "auto", default="auto"
+        The trees in the first generation. Their number shrinks as the work budget runs out.
+    n_islands : int, default=1
+        Populations that evolve apart, each with the whole budget, and exchange their best trees.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from gatree import GATreeClassifier
+    >>> from gatree.search import Memetic
+    >>> model = GATreeClassifier(search=Memetic(population_size=8), random_state=0)
+    >>> model.fit(*load_iris(return_X_y=True)).get_n_leaves()
+    3
+    """
+
+    _rules: ClassVar[dict[str, Rule]] = {
+        "population_size": AUTO | whole(1, 4096),
+        "n_islands": whole(1, 1024),
+    }
+    _polishes = True
+
+    def __init__(self, population_size: int | str = "auto", n_islands: int = 1) -> None:
+        self.population_size = population_size
+        self.n_islands = n_islands
+
+    def _search(
+        self, engine: Engine, effort: float, seed: np.random.SeedSequence, monitor: Monitor
+    ) -> Found:
+        sample = engine.sample(rows_to_evolve_on(engine))
+        budget = work_budget(sample, effort)
+        size = self.population_size
+        if isinstance(size, str):
+            size = population_size_for(sample, budget)
+        population = Lineages(sample, size, budget, np.random.default_rng(seed))
+        history = evolve(population, monitor)
+        if sample is not engine:
+            population.move_to(engine)
+            history = np.vstack([history, evolve(population, monitor, until=0)])
+        return Found(population.trees, population.members, history, population.factors)
+
+
+class Lineages:
+    """Trees with different roots, best first. Each climbs, and some send out explorers."""
+
+    def __init__(self, engine: Engine, size: int, budget: float, rng: np.random.Generator) -> None:
+        self.engine, self.first_size, self.budget, self.rng = engine, size, budget, rng
+        self.spent = self.last_gain = 0.0
+        self.trees = new_trees(3 * size + 1, engine.height)
+        self.factors = self._random_factors() if engine.judge else None
+        self.members, self.fitness = np.empty(0, np.intp), np.empty(0)
+        slots = np.arange(size)
+        tasks = np.where(slots % 2, Task.GROW_AT_RANDOM, Task.GROW_GREEDILY)
+        shares = np.where(slots, 0.4, 1.0)
+        quota = int(budget / 4 / size) + 1
+        self.replace(
+            self.vary(
+                new_jobs(slots, engine.max_leaves, rng, task=tasks, share=shares, quota=quota)
+            )
+        )
+
+    @property
+    def progress(self) -> float:
+        """The share of the budget that is spent, or 1 once no tree can be better."""
+        return self.spent / self.budget
+
+    def select(self) -> NDArray[np.void]:
+        """Return a job for each member to climb, and for tournament winners to explore."""
+        n = len(self.members)
+        n_jobs = n + (n + 1) // 2
+        is_free = np.ones(len(self.trees), np.bool_)
+        is_free[self.members] = False
+        jobs = new_jobs(
+            np.flatnonzero(is_free)[:n_jobs],
+            self.engine.max_leaves,
+            self.rng,
+            task=np.where(np.arange(n_jobs) < n, Task.CLIMB, Task.EXPLORE),
+            parent=self.members[np.append(np.arange(n), tournament(n, n_jobs - n, self.rng))],
+            donor=self.members[self.rng.integers(n, size=n_jobs)],
+            quota=int(self.budget / N_GENERATIONS / n_jobs) + 1,
+            rival=self.trees["loss"][self.members[-1], 0],
+        )
+        if self.factors is not None:
+            steps = self.rng.uniform(0.7, 1.3, (n_jobs, self.factors.shape[1]))
+            steps[self.rng.random(n_jobs) < 0.5] = 1
+            self.factors[jobs["child"]] = self._normalised(self.factors[jobs["parent"]] * steps)
+        return jobs
+
+    def vary(self, jobs: NDArray[np.void]) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+        """Run the jobs, and return where their trees are and how fit."""
+        self.engine.kernels.run(jobs, self.trees, None, self.factors)
+        self.spent += jobs["spent"].sum()
+        slots = jobs["child"].astype(np.intp)
+        return slots, self.engine.fitness(self.trees, slots, self.factors)
+
+    def replace(self, offspring: tuple[NDArray[np.intp], NDArray[np.float64]]) -> None:
+        """Keep the best tree of each niche. On a tie the offspring wins, so that trees drift."""
+        slots = np.append(offspring[0], self.members)
+        fitness = np.append(offspring[1], self.fitness)
+        order = np.argsort(-fitness, kind="stable")
+        roots = self.trees["question"][slots[order], 0]
+        niches = roots["feature"].astype(np.int64) << 16 | roots["cut"] >> NICHE_BITS
+        first = np.sort(np.unique(niches, return_index=True)[1])
+        # Halving takes as long at each size. A ratio of polynomials is the same on every machine.
+        shrinkage = min(FINAL_SIZE, self.first_size) / self.first_size
+        size = self.first_size / (1 + (1 / shrinkage - 1) * min(1.0, self.spent / self.budget))
+        kept = order[first[: round(size)]]
+        self.members, self.fitness = slots[kept], fitness[kept]
+
+    def move_to(self, engine: Engine) -> None:
+        """Polish the best trees on more of the rows, in steps, and at last on all of them."""
+        while self.engine is not engine:
+            smaller, self.engine = self.engine, engine.sample(8 * self.engine.data.n_rows)
+            best = self.members[: 2 if self.engine is engine else FINAL_SIZE]
+            slots = np.setdiff1d(np.arange(len(self.trees)), best)[: len(best)]
+            if self.factors is not None:
+                scale = self.engine.criterion.factor / smaller.criterion.factor.clip(1e-300)
+                self.factors[slots] = self.factors[best] * scale
+            self.members, self.fitness = best[:0], self.fitness[:0]
+            quota = int(self.budget / 16) + 1
+            jobs = new_jobs(
+                slots, engine.max_leaves, self.rng, task=Task.POLISH, parent=best, quota=quota
+            )
+            self.replace(self.vary(jobs))
+
+    def _random_factors(self) -> NDArray[np.float64]:
+        """Return class weights for each tree, from the given ones to balanced ones."""
+        factor = self.engine.criterion.factor
+        self.masses = class_masses(self.engine.data, self.engine.criterion.weight)
+        balanced = self._normalised(1 / np.where(self.masses, self.masses, np.inf)[None])
+        blend = self.rng.random((len(self.trees), 1)) ** 2
+        blend[0] = 0.25
+        return (1 - blend) * factor + blend * balanced
+
+    def _normalised(self, factors: NDArray[np.float64]) -> NDArray[np.float64]:
+        totals = (factors * self.masses).sum(axis=1, keepdims=True)
+        return factors * (self.engine.criterion.total / totals)

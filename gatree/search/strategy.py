@@ -1,0 +1,51 @@
+"""What a search strategy is given, and what it gives back."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+
+from gatree.parameters import Rule, check_parameters
+from gatree.search.engine import Engine
+from gatree.search.loop import History, Monitor
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    """The rows ``ranking`` of ``trees``, best first, settled on all of the engine's rows.
+
+    ``factors`` are the trees' own class weights, if they have any. ``chromosome`` holds the
+    winner's questions, if it is a full tree.
+    """
+
+    trees: NDArray[np.void]
+    ranking: NDArray[np.intp]
+    history: History
+    factors: NDArray[np.float64] | None = None
+    chromosome: NDArray[np.void] | None = None
+
+
+class Strategy(BaseEstimator, ABC):
+    """A search's parameters, as `sklearn.base.clone` and grid searches understand them."""
+
+    _rules: ClassVar[dict[str, Rule]]
+    #: Whether local search is part of the method, and so may also improve its frontier.
+    _polishes: ClassVar[bool] = False
+
+    def _check(self) -> None:
+        check_parameters(self, self._rules)
+
+    def __eq__(self, other: Any) -> bool:
+        return type(other) is type(self) and other.get_params() == self.get_params()
+
+    def __hash__(self) -> int:
+        return hash(type(self))
+
+    @abstractmethod
+    def _search(
+        self, engine: Engine, effort: float, seed: np.random.SeedSequence, monitor: Monitor
+    ) -> Found:
+        """Search for the fittest tree."""
