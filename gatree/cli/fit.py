@@ -96,7 +96,9 @@ def _print_report(options: Namespace, problem: Problem, model: Any) -> None:
 def _describe_column(column: Column, n_missing: int) -> str:
     reading = {"numeric": "number", "datetime": "date and time"}.get(column.kind, str(column.kind))
     if column.kind == "categorical":
-        shown = ", ".join(str(level)[:24] for level in column.levels[:4])
+        shown = ", ".join(
+            f"{text[:24]}..." if len(text) > 27 else text for text in map(str, column.levels[:4])
+        )
         more = ", ..." if len(column.levels) > 4 else ""
         reading = f"category, {counted(len(column.levels), 'level')} ({shown}{more})"
         if not column.levels:

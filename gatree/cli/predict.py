@@ -19,10 +19,9 @@ from gatree.export.json_values import need
 from gatree.export.model_file import read_document
 from gatree.tree import Tree
 
-#: The start of a line that a spreadsheet would run: a formula's sign, unless a number follows.
-_FORMULA = re.compile(
-    r"\A(?=\s*[-+=@]|[\t\r])(?![-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?\Z)"
-)
+_NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+#: The start of a cell that a spreadsheet would run: a formula's sign, unless it is a number's.
+_FORMULA = re.compile(rf"(?=\s*[-+=@]|[\t\r])(?!{_NUMBER.pattern}\Z)")
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]|\A\Z')
 
 
@@ -39,8 +38,9 @@ def run(options: Namespace) -> None:
     columns, used = Columns(sheet), set(tree.used.tolist())
     unread = Cells("numeric", np.broadcast_to(np.nan, len(sheet)))
     X = {}
-    for j, column in enumerate(schema.columns):
-        name = sheet.find(column.name, "the model was trained with it")
+    for j, (column, name) in enumerate(
+        zip(schema.columns, _match(sheet, schema, kept), strict=True)
+    ):
         X[column.name] = columns.read(column, name) if j in used else unread
     leaves = tree.apply(*read_table(X, schema).cells(tree.used))
 
@@ -54,6 +54,18 @@ def run(options: Namespace) -> None:
     cells += [_as_text(values.tolist())[leaves] for _, values in by_node]
     lines = [",".join(header), *map(",".join, zip(*cells, strict=True))]
     deliver("\n".join(lines) + "\n", options.output)
+
+
+def _match(sheet: Sheet, schema: Schema, kept: list[str]) -> list[str]:
+    """Return the file's name for each of the model's columns."""
+    names = [name for name in sheet.names if name not in (*kept, *sheet.unnamed)]
+    # A heading that is a number may be a row of values, unless the headings count the columns.
+    counting = names == list(map(str, range(len(names))))
+    headed = counting or not any(map(_NUMBER.fullmatch, names))
+    if not schema.named and "x0" not in names and headed and len(names) == len(schema.columns):
+        note("the model was fitted with no column names, so columns are matched by position")
+        return names
+    return [sheet.find(column.name, "the model was trained with it") for column in schema.columns]
 
 
 def _read_model(path: str) -> tuple[Schema, Tree, NDArray[Any] | None]:

@@ -18,6 +18,13 @@ class Source(NamedTuple):
     get: Callable[[int], Any]
     names: list[str] | None = None
     array: NDArray[Any] | None = None
+    #: Whether the names are only the labels 0, 1, ... that pandas gives by default.
+    numbered: bool = False
+
+    @property
+    def named(self) -> bool:
+        """Whether the columns have names of their own."""
+        return self.names is not None and not self.numbered
 
 
 def open_source(X: Any) -> Source:
@@ -33,11 +40,11 @@ def open_source(X: Any) -> Source:
     if nw.dependencies.is_pandas_like_dataframe(X):
         # narwhals refuses repeated names, even among columns that the model does not read.
         labels = X.columns.tolist()
-        names = list(map(str, labels))
+        names, numbered = list(map(str, labels)), labels == list(range(len(labels)))
         if (block := _single_block(X)) is not None:
-            return _open_array(block)._replace(names=names)
+            return _open_array(block)._replace(names=names, numbered=numbered)
         get = (lambda j: X[labels[j]]) if X.columns.is_unique else (lambda j: X.iloc[:, j])
-        return Source(len(X), len(labels), get, names)
+        return Source(len(X), len(labels), get, names, None, numbered)
     frame = nw.from_native(X, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         raise TypeError(f"X is a lazy {type(X).__name__}. Collect it into a data frame first.")

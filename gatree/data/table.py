@@ -71,7 +71,7 @@ def learn_source(source: Source, categorical_features: Any, rows: NDArray[np.int
     """Do the work of `learn_table` on a table that is already open."""
     n_rows = source.n_rows if rows is None else len(rows)
     check_size(n_rows, source.n_columns)
-    given = source.names if _has_names(source) else None
+    given = source.names if source.named else None
     names = given or [f"x{j}" for j in range(source.n_columns)]
     refuse_repeats(names)
     chosen = _choose_categorical(categorical_features, names)
@@ -127,11 +127,6 @@ def _identity(n_columns: int) -> NDArray[np.intp]:
     return positions
 
 
-def _has_names(source: Source) -> bool:
-    """The labels 0, 1, ... that pandas gives by default are positions, not names."""
-    return source.names is not None and source.names != list(map(str, range(source.n_columns)))
-
-
 def _match_columns(source: Source, schema: Schema) -> NDArray[np.intp]:
     """Find each of the schema's columns in the source: by name if both have names."""
     n_columns = len(schema.columns)
@@ -145,7 +140,7 @@ def _match_columns(source: Source, schema: Schema) -> NDArray[np.intp]:
             if len(places) < source.n_columns:
                 refuse_repeats(list(filter(set(wanted).__contains__, source.names)))
             return np.array([places[name] for name in wanted], dtype=np.intp)
-        if schema.named and _has_names(source):
+        if schema.named and source.named:
             more = f" and {len(absent) - 10} more" if len(absent) > 10 else ""
             listed = ", ".join(map(repr, absent[:10]))
             raise ValueError(f"X lacks columns that were there at fit: {listed}{more}.")

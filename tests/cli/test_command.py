@@ -1,0 +1,220 @@
+import csv
+import datetime as dt
+import io
+import re
+import sqlite3
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import gatree as library
+from gatree import GATreeClassifier, MultiwayTreeClassifier, load
+
+FIT = "fit", "shop.csv", "--target", "buy"
+
+
+@pytest.fixture
+def shop(gatree):
+    """People buy if they are over 40 and not in Oslo."""
+    age, town = np.arange(20, 80).repeat(2), ["Oslo", "Rome", "Bern"] * 40
+    frame = pd.DataFrame({"ref": [f"00{i}-x" for i in range(120)], "age": age, "town": town})
+    frame["buy"] = np.where((frame.age > 40) & (frame.town != "Oslo"), "yes", "no")
+    frame.to_csv("shop.csv", index=False)
+    return frame
+
+
+def rows(text):
+    return list(csv.DictReader(io.StringIO(text)))
+
+
+def predictions(result):
+    return [row["prediction"] for row in rows(result.out)]
+
+
+def test_fit_prints_the_task_the_columns_the_tree_and_the_accuracy(gatree, shop):
+    result = gatree(*FIT, "-o", "model.json")
+    assert (result.status, result.err) == (0, "gatree: wrote model.json\n")
+    assert result.out.startswith("Classification of buy: 120 rows, 2 classes\n")
+    assert re.search(r"ref +text .* ID.*\n +age +number\n +town +category, 3 levels", result.out)
+    assert load("model.json").export("text").strip() in result.out
+    assert re.search(r"Accuracy on the training rows: +100.0%", result.out)
+    assert gatree(*FIT).out == result.out
+
+
+def test_options_reach_the_estimator(gatree, shop):
+    options = "--max-depth 2 --min-samples-leaf 0.1 --split-cost 0 --objective brier --seed 7"
+    gatree(*FIT, *options.split(), "--drop", "ref,town", "-o", "model.json")
+    model = load("model.json")
+    assert (model.max_depth, model.min_samples_leaf, model.split_cost) == (2, 0.1, 0)
+    assert (model.objective, model.random_state) == ("brier", 7)
+    assert model.feature_names_in_.tolist() == ["age"]
+
+
+def test_cross_validation_scores_rows_that_were_held_out(gatree):
+    rng = np.random.default_rng(0)
+    noise = pd.DataFrame(rng.normal(size=(100, 4))).assign(y=rng.integers(0, 2, 100))
+    noise.to_csv("noise.csv", index=False)
+    result = gatree("fit", "noise.csv", "-t", "y", "--cv", 3, "--split-cost", 0, "--effort", 0.1)
+    trained, ours, cart = map(float, re.findall(r"Accuracy .*: +([\d.]+)%", result.out))
+    assert trained > 75 > max(ours, cart)
+
+
+def test_regression_uses_weights_and_predicts_numbers(gatree):
+    Path("a.csv").write_text("x,w,y\n" + "0,3,0.5\n0,1,4.5\n1,1,10.5\n1,0,99\n" * 10)
+    options = ["--weight", "w", "--smoothing", "0", "--cv", "2", "-o", "model.json"]
+    assert "R² of CART" in gatree("fit", "a.csv", "-t", "y", *options).out
+    predicted = predictions(gatree("predict", "model.json", "a.csv"))
+    assert list(map(float, predicted[:4])) == pytest.approx([1.5, 1.5, 10.5, 10.5])
+
+
+def test_predict_adds_ids_probabilities_and_leaves(gatree, shop):
+    gatree(*FIT, "-o", "model.json")
+    shop[["town", "ref", "age"]].to_csv("new.csv", index=False, sep=";")
+    result = gatree("predict", "model.json", "new.csv", "--proba", "--leaf", "--keep", "ref")
+    got = pd.read_csv(io.StringIO(result.out))
+    assert got.columns.tolist() == ["ref", "prediction", "proba_no", "proba_yes", "leaf"]
+    assert (got.ref.tolist(), got.prediction.tolist()) == (shop.ref.tolist(), shop.buy.tolist())
+    assert got.proba_yes.tolist() == (shop.buy == "yes").tolist()
+    assert got.leaf.tolist() == load("model.json").apply(shop).tolist()
+
+
+@pytest.mark.parametrize("estimator", [GATreeClassifier, MultiwayTreeClassifier])
+@pytest.mark.parametrize(
+    "values",
+    [
+        ["01", "1"],
+        ["NA", " EU"],
+        [True, False],
+        pd.Categorical([7, 10]),
+        [dt.date(2020, 1, 1), dt.date(2020, 1, 2)],
+        pd.to_datetime(["2020-01-01 10:00", "2020-01-01 11:00"]),
+        pd.to_datetime(["2020-01-01 10:00", "2020-01-01 11:00"]).tz_localize("Asia/Tokyo"),
+        pd.to_timedelta(["1 day", "25 hours"]),
+    ],
+)
+def test_at_predict_the_model_decides_each_columns_type(gatree, estimator, values):
+    X = pd.DataFrame({"c": values})
+    estimator().fit(pd.concat([X] * 10), ["a", "b"] * 10).save("model.json")
+    X.to_csv("new.csv", index=False)
+    assert predictions(gatree("predict", "model.json", "new.csv")) == ["a", "b"]
+
+
+def test_a_model_with_no_names_is_matched_by_position(gatree):
+    GATreeClassifier().fit([[0, 0], [0, 1]] * 10, ["a", "b"] * 10).save("model.json")
+    Path("headed.csv").write_text("p,q\n0,1\n1,0\n")
+    Path("bare.csv").write_text("0.0,1\n1,0\n")
+    assert predictions(gatree("predict", "model.json", "headed.csv")) == ["b", "a"]
+    assert predictions(gatree("predict", "model.json", "bare.csv", "--no-header")) == ["b", "a"]
+    assert "--no-header" in gatree("predict", "model.json", "bare.csv").err
+
+
+def test_predict_reports_unseen_levels_and_refuses_stray_words(gatree, shop):
+    gatree(*FIT, "-o", "model.json")
+    Path("new.csv").write_text("ref,age,town\nx,50,Lima\n")
+    assert "'Lima'" in gatree("predict", "model.json", "new.csv").err
+    Path("new.csv").write_text("ref,age,town\nx,old,Rome\n")
+    result = gatree("predict", "model.json", "new.csv")
+    assert (result.status, result.out) == (1, "")
+    assert "'age' holds 'old' in row 2" in result.err
+
+
+def test_formulas_stay_text_in_the_predictions(gatree):
+    labels = ["=1+1", "+cmd", "-x", "@SUM(A1)", "-1.5", "a\rb"]
+    frame = pd.DataFrame({"=id": labels * 10, "y": labels * 10})
+    frame.to_csv("a.csv", index=False, quoting=csv.QUOTE_ALL)
+    gatree("fit", "a.csv", "-t", "y", "-o", "model.json")
+    gatree("predict", "model.json", "a.csv", "--keep", "=id", "-o", "out.csv")
+    with open("out.csv", newline="") as file:
+        written = list(csv.reader(file))
+    safe = ["'=1+1", "'+cmd", "'-x", "'@SUM(A1)", "-1.5", "a\rb"]
+    assert written[:7] == [["'=id", "prediction"], *([text, text] for text in safe)]
+
+
+def test_exported_sql_gives_the_labels(gatree, shop):
+    gatree(*FIT, "-o", "model.json")
+    database = sqlite3.connect(":memory:")
+    shop.to_sql("shop", database)
+    sql = gatree("export", "model.json", "--format", "sql").out
+    assert [row[0] for row in database.execute(f"SELECT {sql} FROM shop")] == shop.buy.tolist()
+    database.close()
+
+
+def test_fit_draws_the_tree(gatree, shop):
+    assert gatree(*FIT, "--plot", "tree.svg").status == 0
+    assert "<svg" in Path("tree.svg").read_text()
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("fit none.csv -t buy", "none.csv is not a file"),
+        ("fit shop.csv", "--target"),
+        ("fit shop.csv -t price", "no column 'price'"),
+        ("fit shop.csv -t buy --drop ages", "Did you mean 'age'"),
+        ("fit shop.csv -t buy --max-depth 99", "--max-depth"),
+        ("fit shop.csv -t buy --cv 1", "--cv"),
+        ("fit shop.csv -t buy --cv 500", "--cv"),
+        ("fit shop.csv -t buy --smoothing 0", "--smoothing is for regression"),
+        ("fit shop.csv -t buy --task regression", "'buy' holds 'no'"),
+        ("fit shop.csv -t ref", "--task classification"),
+        ("fit shop.csv -t buy --plot tree.doc", "--plot"),
+        ("fit shop.csv -t buy --plot nowhere/tree.svg", "folder does not exist"),
+        ("fit kept -t buy", "would be overwritten"),
+        ("predict shop.csv shop.csv", "shop.csv"),
+        ("export none.json", "none.json: No such file"),
+    ],
+)
+def test_an_error_is_one_line_and_leaves_the_output_alone(gatree, shop, words, cause):
+    Path("kept").write_text("before")
+    result = gatree(*words.split(), "-o", "kept")
+    assert result.status != 0
+    assert (result.out, result.err.count("\n")) == ("", 1)
+    assert cause in result.err
+    assert Path("kept").read_text() == "before"
+
+
+def test_an_interrupted_fit_prints_and_saves_its_tree(gatree, shop, monkeypatch):
+    fit = GATreeClassifier.fit
+
+    def interrupted(*args, **kwargs):
+        fit(*args, **kwargs)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(GATreeClassifier, "fit", interrupted)
+    result = gatree(*FIT, "--cv", 5, "-o", "model.json")
+    assert result.status == 130
+    assert "best tree so far" in result.err
+    assert load("model.json").export("text").strip() in result.out
+
+
+def test_demo_needs_no_extra(gatree, monkeypatch):
+    monkeypatch.setitem(sys.modules, "duckdb", None)
+    result = gatree("demo")
+    scores = re.findall(r"Accuracy .*: +([\d.]+)%", result.out)
+    assert "malignant" in result.out
+    assert [float(score) > 85 for score in scores] == [True, True]
+    assert "pip install duckdb" in gatree("fit", "a.csv", "-t", "y").err
+
+
+def run_python(code, **options):
+    root = str(Path(library.__file__).parents[1])
+    command = [sys.executable, "-c", f"import sys; sys.path.insert(0, {root!r}); {code}"]
+    return subprocess.run(command, capture_output=True, text=True, check=True, **options).stdout
+
+
+def test_version_needs_no_scikit_learn():
+    out = run_python("sys.modules['sklearn'] = None; import gatree.cli as c; c.main(['--version'])")
+    assert re.fullmatch(rf"gatree {library.__version__} \(\w+, threads: \d+\)\n", out)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="reads /dev/stdin")
+def test_fit_reads_standard_input_with_no_frame_library(gatree, shop):
+    code = (
+        "sys.modules.update(pandas=None, pyarrow=None, polars=None); import gatree.cli as c;"
+        "sys.exit(c.main(['fit', '-', '-t', 'buy']))"
+    )
+    assert run_python(code, input=Path("shop.csv").read_text()) == gatree(*FIT).out
