@@ -46,10 +46,10 @@ def chain(layers: list[Layer], attributes: list[Attribute]) -> tuple[Tree, list[
         all_places[1:][these] = all_places[parent[these]] + offset[these]
     split_at, end_at = all_places[1:] - 1, all_places[1:] + all_sizes[1:]
 
-    # Missing values take their own branch, which is stored first, or else the first largest.
+    # Missing values take their own branch, which is stored first, or else the last largest.
     rank = np.where(value == 0, all_n_rows[0] + 1, all_n_rows[1:])
     takes_missing = np.zeros(len(parent), dtype=np.bool_)
-    takes_missing[np.lexsort((-rank, parent))[is_first]] = True
+    takes_missing[np.lexsort((rank, parent))[is_last]] = True
 
     # Every subset is a window on one run of flags with a single 1 in the middle.
     width = int(n_values.max())

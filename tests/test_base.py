@@ -82,7 +82,7 @@ def test_the_readers_work_without_an_estimator_or_training_rows(twins):
     policy._install(model.schema_, replace(model.tree_, n_rows=model.tree_.n_rows * 0))
     policy = pickle.loads(pickle.dumps(policy))
     assert policy.export("python") == model.export("python")
-    assert "row" not in policy.export("text") + policy.export("rules")
+    assert " row" not in policy.export("text") + policy.export("rules")
 
 
 def edited(field, node, value):

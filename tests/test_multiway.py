@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from gatree import MultiwayTreeClassifier, load
+import gatree
+from gatree import MultiwayTreeClassifier
 
 # From the tutorial "Decision Tree using CART algorithm Solved Example 3", with its two slips
 # ("Heigh" for High, "Medium" for Med) mended.
@@ -214,5 +215,5 @@ def test_past_the_limit_on_tables_the_steps_keep_their_totals(monkeypatch):
 def test_the_steps_survive_saving(tmp_path):
     model = MultiwayTreeClassifier().fit(*mixed_table())
     model.save(tmp_path / "model.json")
-    loaded = load(tmp_path / "model.json")
+    loaded = gatree.load(tmp_path / "model.json")
     assert (loaded.steps_, loaded.export("steps")) == (model.steps_, model.export("steps"))

@@ -9,7 +9,7 @@ from gatree.export.condition import Condition, printable
 from gatree.tree import LEAF, Tree
 
 #: What `Branch.text` and `Node.rule_text` leave unsaid.
-MISSING_NOTE = "Missing values that no branch names follow the first branch with the most rows."
+MISSING_NOTE = "Missing values that no branch names take the largest branch; on a tie, the last."
 
 _LEVELS_WORTH_REPEATING = 3
 
@@ -159,7 +159,7 @@ def _mention_missing(nodes: list[Node], tree: Tree) -> None:
                 continue
             if size < max(sizes) or branch.condition.no_value:
                 learnt.add(branch.condition.feature)
-            elif branch is not node.branches[sizes.index(size)]:
+            elif size in sizes[node.branches.index(branch) + 1 :]:
                 tied.add(branch)
     for node in nodes:
         for branch in node.all_branches:

@@ -55,7 +55,7 @@ def test_the_text_is_an_outline_with_rows_and_purity(model):
         "   │  └─ city not in {a, b} → no  (1000 rows, >99%)",
         "   └─ age >= 45 → no  (50 rows, 98%)",
         "",
-        "Missing values that no branch names follow the first branch with the most rows.",
+        "Missing values that no branch names take the largest branch; on a tie, the last.",
     ]
 
 
