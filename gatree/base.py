@@ -79,8 +79,8 @@ class ReadableTree:
         >>> model = MultiwayTreeClassifier().fit([[0.5], [1.5]], ["low", "high"])
         >>> print(model.export("sql"))
         CASE
-          WHEN NULLIF("x0" + 0e0, 'NaN') >= 1e0 THEN 'high'
-          ELSE 'low'
+          WHEN "x0" < 1e0 THEN 'low'
+          ELSE 'high'
         END
         """
         schema, tree, classes = self._fitted()

@@ -18,12 +18,17 @@ import gatree
 from gatree.export.sql import _double
 
 needs_compiler = pytest.mark.skipif(not shutil.which("cc"), reason="no C compiler")
+QUICK = {"split_cost": 0, "effort": 0.05, "n_jobs": 1, "random_state": 0}
 FITS = {
     "random 0": lambda X, labels, numbers: random_model(X, labels, 7, seed=0),
     "random 1": lambda X, labels, numbers: random_model(X, numbers > 2, 7, seed=1),
     "random regression": lambda X, labels, numbers: random_model(X, numbers, 6, 2, classify=False),
     "one leaf": lambda X, labels, numbers: random_model(X, numbers.round().astype(int), 0),
     "multiway": lambda X, labels, numbers: gatree.MultiwayTreeClassifier().fit(X, labels),
+    "evolved": lambda X, labels, numbers: gatree.GATreeClassifier(**QUICK).fit(X, labels),
+    "evolved regression": lambda X, labels, numbers: gatree.GATreeRegressor(**QUICK).fit(
+        X, numbers
+    ),
 }
 CASES = [
     (fit, output)

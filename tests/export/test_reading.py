@@ -122,6 +122,9 @@ def people(n_rows, seed, gaps, cities=CITIES):
 FITS = {
     "random 0": lambda X, y: random_model(X, y, 5, seed=0),
     "random 1": lambda X, y: random_model(X, y, 5, seed=1),
+    "evolved": lambda X, y: gatree.GATreeClassifier(
+        split_cost=0, effort=0.05, n_jobs=1, random_state=0
+    ).fit(X, y),
     "multiway": lambda X, y: gatree.MultiwayTreeClassifier(max_bins=3).fit(X, y),
 }
 
@@ -236,13 +239,13 @@ def test_after_a_weighted_fit_the_leaf_table_does_not_call_weights_counts():
 
 
 def test_a_smoothed_leaf_shows_its_observed_mean():
-    X, y = [[0], [0], [1], [1]], [1, 3, 10, 10]
+    X, y = [[0], [0], [1]], [1, 3, 10]
     plain = random_model(X, y, 1, classify=False)
     model = TreeModel()
     model._install(plain.schema_, replace(plain.tree_, value=np.array([[6], [2.5], [10]])))
     assert model.export("text").splitlines()[1:3] == [
         "├─ x0 < 0.5 → 2.5  (2 rows, observed mean 2)",
-        "└─ x0 >= 0.5 → 10  (2 rows)",
+        "└─ x0 >= 0.5 → 10  (1 row)",
     ]
     for table in model.leaf_table(), model.leaf_table(X, y):
         assert (table[0]["prediction"], table[0]["mean"]) == (2.5, 2)
