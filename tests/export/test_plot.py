@@ -9,6 +9,7 @@ from matplotlib.patches import PathPatch, Rectangle
 from plot_cases import CASES
 from random_models import random_model
 
+from gatree import GATreeRegressor
 from gatree.export.curves import plot_frontier, plot_history
 
 matplotlib.use("agg")
@@ -107,3 +108,12 @@ def test_the_frontier_runs_by_size_and_marks_the_fitted_tree():
     assert ax.lines[0].get_xydata().tolist() == [[1, 0.5], [2, 0.2], [4, 0.1]]
     assert ax.lines[1].get_xdata()[0] == 2
     assert ax.get_ylabel() == "training error"
+
+
+@pytest.mark.parametrize("size", [1e-300, 1.0, 1.7e308])
+def test_an_evolved_regressor_has_all_three_plots_at_any_scale(size):
+    X = np.arange(40.0)[:, None]
+    model = GATreeRegressor(effort=0.1, random_state=0).fit(X, np.repeat([-size, size], 20))
+    assert_legible(model.plot())
+    assert model.plot_history().lines[0].get_ydata().tolist() == model.history_["best"].tolist()
+    assert list(model.plot_frontier().lines[0].get_xdata()) == list(model.frontier_)

@@ -12,6 +12,7 @@ from skl2onnx import to_onnx
 from skl2onnx.common import data_types as onnx
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, export_text
 
+from gatree import GATreeClassifier, GATreeRegressor
 from gatree.export.scikit_learn import to_sklearn
 
 N = 400
@@ -180,3 +181,19 @@ def test_a_pickled_numeric_tree_needs_no_gatree():
 
     Recorder(io.BytesIO(pickle.dumps(to_sklearn(random_model(*numbers(), 2))))).load()
     assert "sklearn" in modules and "gatree" not in modules
+
+
+@pytest.mark.parametrize("kind", [GATreeClassifier, GATreeRegressor])
+def test_an_evolved_model_converts(kind):
+    X = mixed()[0]
+    y = 1 * (X["town"].isin(["Bern", "Oslo"]) ^ (X["age"] > 40)) + X["seen"].isna()
+    model = kind(effort=0.1, random_state=0).fit(X, y)
+    assert model.get_n_leaves() > 4
+    np.testing.assert_array_equal(model.to_sklearn().predict(X), model.predict(X))
+
+
+def test_labels_from_a_cost_matrix_are_kept():
+    X, y = numbers()
+    model = GATreeClassifier(cost_matrix=[[0, 1], [9, 0]], effort=0.1, random_state=0).fit(X, y > 1)
+    with pytest.warns(UserWarning, match="most probable class"):
+        np.testing.assert_array_equal(model.to_sklearn().predict(X), model.predict(X))
