@@ -72,7 +72,9 @@ def _read_distinct(data: Any, name: str) -> list[Level]:
 
 def write_classes(classes: NDArray[Any]) -> dict[str, Any]:
     """Return the labels with their type."""
-    dtype = "str" if classes.dtype.kind == "U" else classes.dtype.name
+    # Long doubles differ between platforms, and labels of that type are whole numbers.
+    names = {"U": "str", "g": "float64"}
+    dtype = names.get(classes.dtype.char, classes.dtype.name)
     return {"dtype": dtype, "labels": write_value(classes.tolist())}
 
 
