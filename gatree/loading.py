@@ -84,6 +84,7 @@ def _restore_steps(model: MultiwayTreeClassifier, document: dict[str, Any]) -> N
         node, column, _, counts = line
         need(questions[node] and 0 <= column < n_columns, "a step is not in the tree")
         need(len(counts) == len(model.classes_), "a step does not match the classes")
+        line[3] = counts = [float(count) for count in counts]
         need(all(0 <= count < np.inf for count in counts), "a step has an impossible count")
 
 

@@ -88,3 +88,11 @@ def test_a_file_past_the_size_limit_is_refused(path):
 
 def test_random_damage_gives_a_value_error_or_a_model_that_works(path):
     assert {attempt(seed, path) for seed in range(300)} == {False, True}
+
+
+def test_a_step_count_too_large_for_a_float_is_refused(path):
+    document = json.loads(TEXTS[NAMES.index("multiway")])
+    document["steps"]["lines"][0][3][0] = 10**400
+    path.write_text(reseal(document))
+    with pytest.raises(ValueError, match="too large"):
+        load(path)
