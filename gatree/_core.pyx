@@ -52,7 +52,7 @@ cdef double[::1] log_factorial = np.array([round(lgamma(n + 1), 4) for n in rang
 
 simd.gt_level = simd.gt_best_level()
 TUNE = np.zeros(2048)
-TUNE[:26] = [768,32,4,16384,2,2,32,4,1,2,4,16384,5,1,.3,.8,2048,.5,.6,.3,16,4,.25,.6,.4,.2]
+TUNE[:27] = [768,32,4,512,2,2,32,4,1,2,4,128,5,1,.3,.8,1,.5,.6,.3,16,4,.25,.6,.4,.2,4]
 TUNE[32:43] = [1,0,3,1,.5,.5,0,0,0,0,0]
 TUNE[48:59] = [2,1,1,2,2,1,1,1,.5,.5,.5]
 TUNE[64:75] = [1,1,1,2,2,1,1,1,.5,.5,.5]
@@ -183,7 +183,7 @@ cdef class Kernels:
     cdef equip(self, Work* work):
         cdef Py_ssize_t n = work.all_rows.count, chunks = work.all_rows.n_chunks + 1
         cdef Py_ssize_t sums = work.loss.n_sums, nodes = 2 << work.height
-        cdef Py_ssize_t drawn = min(n, MAX_SAMPLE + sums) + 1
+        cdef Py_ssize_t drawn = min(n, MAX_SAMPLE) + 1
         # A path holds two sets for each split that it passes; a variant's paths pass two trees.
         work.all_rows.free = <Chunk*>self.scratch((4 * work.height + 12) * chunks * sizeof(Chunk))
         work.masks = <uint64_t*>self.scratch(4 * chunks * 8)
@@ -202,11 +202,11 @@ cdef class Kernels:
         work.variant = <Node*>self.scratch(nodes * sizeof(Node))
         work.parent = <Node*>self.scratch(nodes * sizeof(Node))
         work.sample.channel_of = <int32_t*>self.scratch(max(2, sums) * 4)
-        work.sample.step = <int32_t*>self.scratch(max(2, sums) * 4)
+        work.sample.step = <float*>self.scratch(max(2, sums) * 4)
         work.sample.factor = <double*>self.scratch(max(2, sums) * 8)
         work.sample.total = <double*>self.scratch(max(2, sums) * 8)
         work.sample.row = <uint32_t*>self.scratch(drawn * 4)
-        work.sample.channel = <uint16_t*>self.scratch(drawn * 2)
+        work.sample.starts = <int32_t*>self.scratch((sums + 2) * 4)
         work.sample.weight = <float*>self.scratch(drawn * 4)
         work.sample.target = <float*>self.scratch(drawn * 4)
         work.sample.cells = <uint16_t*>self.scratch(drawn * LANES * 2)

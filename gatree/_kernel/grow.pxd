@@ -25,7 +25,6 @@ cdef enum:
 cdef struct Growth:
     int method
     double share  # of the features, at each node
-    int size  # of the sample that coarse bins count
     const Node* hint  # a whole tree whose features deserve a look
 
 
@@ -68,10 +67,10 @@ cdef inline Question greedy_question(
     if growth.method == EXACT:
         return best_of_feature(work, &impurity, rows, 0, work.ranks.n_features).question
     if growth.method == FARSIGHTED and height == 2:
-        return look_ahead(work, &work.loss, rows, growth.hint, work.height, <int>work.tune[10], <int>work.tune[11])
+        return look_ahead(work, &work.loss, rows, growth.hint, work.height, <int>work.tune[10])
     open_channels(work, &impurity, rows)
     if work.sample.n_channels > 1:
-        search_features(work, &impurity, rows, growth.share, growth.size, 1, &best)
+        search_features(work, &impurity, rows, growth.share, 1, &best)
     return best.question
 
 
@@ -103,5 +102,5 @@ cdef inline Question stump_question(Work* work, const Rows* rows, const Growth* 
     cdef Proposal best = no_proposal()
     open_channels(work, &work.loss, rows)
     if work.sample.n_channels > 1:
-        search_features(work, &work.loss, rows, 1, <int>work.tune[3], 1, &best)
+        search_features(work, &work.loss, rows, 1, 1, &best)
     return best.question

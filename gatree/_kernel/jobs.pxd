@@ -10,7 +10,7 @@ from gatree._kernel.rng cimport mix, random_below
 from gatree._kernel.route cimport divide
 from gatree._kernel.settle cimport settle
 from gatree._kernel.vary cimport climb, explore
-from gatree._kernel.work cimport MAX_SAMPLE, Rows, Work
+from gatree._kernel.work cimport Rows, Work
 
 
 cdef enum:  # gatree.search.engine.Task has their meanings
@@ -33,6 +33,7 @@ cdef struct Job:
     double share  # of the features that greedy growth may use at each node
     int32_t max_leaves
     int32_t bag  # the row of `bags` to grow on, or -1 for all rows
+    int32_t thinning
     int64_t spent  # the work that it took
 
 
@@ -49,7 +50,7 @@ cdef inline void sketch_tree(Work* work, const Job* job, const uint64_t* bag) no
     cdef Node leaf
     cdef Question question
     cdef Growth growth = Growth(
-        EXACT if job.task == GROW_EXACTLY else GREEDY, job.share, MAX_SAMPLE, &leaf
+        EXACT if job.task == GROW_EXACTLY else GREEDY, job.share, &leaf
     )
     cdef int i
     leaf.question.feature = LEAF
@@ -58,7 +59,7 @@ cdef inline void sketch_tree(Work* work, const Job* job, const uint64_t* bag) no
             work.masks[i] = rows.chunks[i].bits & bag[rows.chunks[i].word]
         divide(work, &work.all_rows, work.masks, &rows, &others)
     if job.task == GROW_AT_RANDOM and rows.count:
-        growth.method, growth.size = FARSIGHTED, <int>work.tune[16]
+        growth.method = FARSIGHTED
         question = random_question(work, &rows, random_below(&work.random, work.ranks.n_features))
         grow_under(work, &question, work.sketch, work.height, &rows, &growth)
     else:
@@ -70,7 +71,8 @@ cdef inline void run_job(
 ) noexcept nogil:
     cdef int64_t start = work.spent
     cdef int height = work.height
-    work.random, work.salt = job.seed, salt_of(work)
+    work.random, work.salt = job.seed, salt_of(work) + 2 * job.thinning
+    work.thinning = job.thinning
     if job.task < POLISH:
         sketch_tree(work, job, bag)
         parent = work.sketch

@@ -5,7 +5,7 @@ from libc.stdint cimport uint16_t
 from libc.string cimport memset
 
 from gatree._kernel.histogram cimport (
-    Bins, Scores, add_rows, clear, fill_bins, first_rank, gather_lanes, gather_neighbours,
+    Bins, Scores, add_rows, clear, fill_bins, first_rank, gather_lanes, take_neighbours,
     plan_bins, score_cuts,
 )
 from gatree._kernel.loss cimport Loss, leaf_loss
@@ -33,7 +33,7 @@ cdef inline void choose_lanes(Work* work, Bins* bins, const Node* hint, int heig
     cdef const Node* node
     cdef int level, _attempt
     if work.ranks.n_features <= LANES:
-        gather_neighbours(work, bins, 0)
+        take_neighbours(work, bins, 0)
         return
     bins.histogram.n_lanes = 0
     for _attempt in range(LANES // 4):
@@ -99,10 +99,9 @@ cdef inline Question question_at(Work* work, int feature, int cut) noexcept nogi
 
 
 cdef inline Question look_ahead(
-    Work* work, const Loss* loss, const Rows* rows, const Node* hint, int its_height, int n_roots,
-    int size,
+    Work* work, const Loss* loss, const Rows* rows, const Node* hint, int its_height, int n_roots
 ) noexcept nogil:
-    """Try `n_roots` features for the upper split, on about `size` rows."""
+    """Try `n_roots` features for the upper split."""
     cdef Bins bins
     cdef Histogram left, right
     cdef float left_total[MAX_CHANNELS]
@@ -117,7 +116,7 @@ cdef inline Question look_ahead(
     open_channels(work, loss, rows)
     if work.sample.n_channels < 2:
         return question
-    draw_sample(work, loss, rows, size)
+    draw_sample(work, loss, rows)
     plan_bins(work, loss, &bins, min(<int>work.tune[6], 8 + work.sample.n_rows // (<int>work.tune[7] * work.sample.n_channels)))
     choose_lanes(work, &bins, hint, its_height)
     fill_bins(work, &bins)

@@ -20,6 +20,10 @@ typedef struct {
     float least;
 } gt_histogram;
 
+/* Each lane's bins: 0 for missing, 1 up to the rank `under`, then one for every 2**16 / scale
+ * ranks up to `top`, and one more above it. */
+typedef struct { uint16_t under[GT_LANES], top[GT_LANES], scale[GT_LANES]; } gt_grid;
+
 static int gt_level = GT_PORTABLE;
 
 #if defined(__GNUC__)
@@ -67,24 +71,32 @@ static void gt_among_portable(const gt_chunk *chunks, int n, const uint16_t *col
     }
 }
 
-static void gt_range_portable(const uint16_t *__restrict cells, int n, uint16_t *__restrict under,
-                              uint16_t *__restrict top) {
-    for (int j = 0; j < GT_LANES; j++) under[j] = 0xffff, top[j] = 0;
-    for (; n--; cells += GT_LANES)
+static void gt_range_portable(const uint16_t *ranks, size_t stride, const uint32_t *rows, int n,
+                              uint16_t *cells, uint16_t *under, uint16_t *top) {
+    uint16_t low[GT_LANES], high[GT_LANES] = {0}, row[GT_LANES];
+    memset(low, 0xff, sizeof low);
+    for (int i = 0; i < n; i++, cells += GT_LANES) {
+        memcpy(row, ranks ? ranks + rows[i] * stride : cells, sizeof row);
+        memcpy(cells, row, sizeof row);
         for (int j = 0; j < GT_LANES; j++) {
-            uint16_t less = cells[j] - 1;
-            under[j] = less < under[j] ? less : under[j];
-            top[j] = cells[j] > top[j] ? cells[j] : top[j];
+            uint16_t less = row[j] - 1;
+            low[j] = less < low[j] ? less : low[j];
+            high[j] = row[j] > high[j] ? row[j] : high[j];
         }
+    }
+    memcpy(under, low, sizeof low);
+    memcpy(top, high, sizeof high);
 }
 
-static void gt_bin_portable(uint16_t *__restrict cells, int n, const uint16_t *under,
-                            const uint16_t *scale, uint16_t step, const uint16_t *channels) {
-    for (int i = 0; i < n; i++, cells += GT_LANES)
+static void gt_bin_portable(uint16_t *__restrict cells, int n, const gt_grid *__restrict grid,
+                            uint16_t step, uint16_t start) {
+    for (; n--; cells += GT_LANES)
         for (uint16_t j = 0; j < GT_LANES; j++) {
-            uint16_t above = cells[j] > under[j] ? cells[j] - under[j] : 0;
-            uint16_t bin = (uint16_t)((uint32_t)above * scale[j] >> 16) + (cells[j] != 0);
-            cells[j] = bin * step + channels[i] * GT_LANES + j;
+            uint16_t rank = cells[j], capped = rank < grid->top[j] ? rank : grid->top[j];
+            uint16_t inside = capped > grid->under[j] ? capped - grid->under[j] : 0;
+            uint16_t bin = (uint16_t)((uint32_t)inside * grid->scale[j] >> 16) + (rank != 0)
+                           + (inside != 0) + (rank != capped);
+            cells[j] = bin * step + start + j;
         }
 }
 
@@ -144,28 +156,34 @@ GT_TARGET static void gt_among_avx2(const gt_chunk *chunks, int n, const uint16_
     }
 }
 
-GT_TARGET static void gt_range_avx2(const uint16_t *cells, int n, uint16_t *under, uint16_t *top) {
+GT_TARGET static void gt_range_avx2(const uint16_t *ranks, size_t stride, const uint32_t *rows,
+                                    int n, uint16_t *cells, uint16_t *under, uint16_t *top) {
     __m256i minus_one = _mm256_set1_epi16(-1), low = minus_one, high = _mm256_setzero_si256();
-    for (; n--; cells += GT_LANES) {
-        low = _mm256_min_epu16(low, _mm256_add_epi16(GT_LOAD(cells), minus_one));
-        high = _mm256_max_epu16(high, GT_LOAD(cells));
+    for (int i = 0; i < n; i++, cells += GT_LANES) {
+        __m256i row = GT_LOAD(ranks ? ranks + rows[i] * stride : cells);
+        _mm256_storeu_si256((__m256i *)cells, row);
+        low = _mm256_min_epu16(low, _mm256_add_epi16(row, minus_one));
+        high = _mm256_max_epu16(high, row);
     }
     _mm256_storeu_si256((__m256i *)under, low);
     _mm256_storeu_si256((__m256i *)top, high);
 }
 
-GT_TARGET static void gt_bin_avx2(uint16_t *cells, int n, const uint16_t *under,
-                                  const uint16_t *scale, uint16_t step, const uint16_t *channels) {
+GT_TARGET static void gt_bin_avx2(uint16_t *cells, int n, const gt_grid *grid, uint16_t step,
+                                  uint16_t start) {
     __m256i lanes = _mm256_setr_epi16(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
-    __m256i low = GT_LOAD(under), factor = GT_LOAD(scale);
+    __m256i under = GT_LOAD(grid->under), top = GT_LOAD(grid->top), scale = GT_LOAD(grid->scale);
     __m256i one = _mm256_set1_epi16(1), stride = _mm256_set1_epi16((short)step);
-    for (int i = 0; i < n; i++, cells += GT_LANES) {
+    lanes = _mm256_add_epi16(lanes, _mm256_set1_epi16((short)start));
+    for (; n--; cells += GT_LANES) {
         __m256i rank = GT_LOAD(cells);
-        __m256i bin = _mm256_add_epi16(_mm256_mulhi_epu16(_mm256_subs_epu16(rank, low), factor),
-                                       _mm256_min_epu16(rank, one));
-        __m256i start = _mm256_slli_epi16(_mm256_set1_epi16((short)channels[i]), 4);
-        _mm256_storeu_si256((__m256i *)cells, _mm256_add_epi16(_mm256_mullo_epi16(bin, stride),
-                                                               _mm256_add_epi16(start, lanes)));
+        __m256i inside = _mm256_subs_epu16(_mm256_min_epu16(rank, top), under);
+        __m256i bin = _mm256_add_epi16(
+            _mm256_add_epi16(_mm256_mulhi_epu16(inside, scale), _mm256_min_epu16(rank, one)),
+            _mm256_add_epi16(_mm256_min_epu16(inside, one),
+                             _mm256_min_epu16(_mm256_subs_epu16(rank, top), one)));
+        _mm256_storeu_si256((__m256i *)cells,
+                            _mm256_add_epi16(_mm256_mullo_epi16(bin, stride), lanes));
     }
 }
 

@@ -24,6 +24,11 @@ cdef extern from "simd.h" nogil:
         int n_bins, n_channels, n_lanes, first_bin, kind
         float least
 
+    ctypedef struct Grid "gt_grid":
+        uint16_t under[LANES]
+        uint16_t top[LANES]
+        uint16_t scale[LANES]
+
     int gt_level
     int gt_best_level()
     int popcount "gt_popcount"(uint64_t bits)
@@ -33,14 +38,15 @@ cdef extern from "simd.h" nogil:
     void gt_below(const Chunk*, int n, const uint16_t* column, uint16_t, uint16_t, uint64_t* out)
     void gt_among(const Chunk*, int n, const uint16_t* column, const uint64_t* set, uint64_t* out)
 
-    # For each lane of n rows: one less than its lowest rank other than 0, and its highest rank.
-    void gt_range(const uint16_t* cells, int n, uint16_t* under, uint16_t* top)
-
-    # Replace each rank by its place in a histogram. Bin 0 holds the missing values.
-    void gt_bin(
-        uint16_t* cells, int n, const uint16_t* under, const uint16_t* scale, uint16_t step,
-        const uint16_t* channels,
+    # Copy LANES ranks of each row to `cells`, unless `ranks` is NULL and they are there already.
+    # For each lane, find one less than its lowest rank other than 0, and its highest rank.
+    void gt_range(
+        const uint16_t* ranks, size_t stride, const uint32_t* rows, int n, uint16_t* cells,
+        uint16_t* under, uint16_t* top,
     )
+
+    # Replace each rank by its place in a histogram: bin * step + start + lane.
+    void gt_bin(uint16_t* cells, int n, const Grid* grid, uint16_t step, uint16_t start)
 
     # For each lane, the best score (higher is better) and the last bin to the left of that cut.
     void gt_scan(const Histogram* histogram, float* scores, float* bins)

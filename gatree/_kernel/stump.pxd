@@ -1,7 +1,7 @@
 # The best single split of a set of rows: coarse bins choose a few features, exact ranks decide.
 
 from gatree._kernel.histogram cimport (
-    Bins, Scores, fill_bins, first_rank, gather_neighbours, plan_bins, score_cuts,
+    Bins, Scores, fill_bins, first_rank, take_neighbours, plan_bins, score_cuts,
 )
 from gatree._kernel.loss cimport Loss
 from gatree._kernel.nodes cimport LEAF, TOP_RANK, Question
@@ -10,7 +10,7 @@ from gatree._kernel.sample cimport Proposal, draw_sample, no_proposal, open_chan
 from gatree._kernel.simd cimport LANES
 from gatree._kernel.subsets cimport best_subset
 from gatree._kernel.thresholds cimport best_threshold
-from gatree._kernel.work cimport MAX_SAMPLE, Rows, Work, stopped
+from gatree._kernel.work cimport Rows, Work, stopped
 
 
 cdef enum:
@@ -47,9 +47,9 @@ cdef inline void enter(Finalist* finalists, const Bins* bins, const Scores* scor
 
 
 cdef inline void search_features(
-    Work* work, const Loss* loss, const Rows* rows, double share, int size, int n_finalists, Proposal* best
+    Work* work, const Loss* loss, const Rows* rows, double share, int n_finalists, Proposal* best
 ) noexcept nogil:
-    """Try a random `share` of the features, on about `size` rows. The channels must be open."""
+    """Try a random `share` of the features. The channels must be open."""
     cdef Finalist finalists[N_FINALISTS]
     cdef Bins bins
     cdef Scores scores
@@ -58,7 +58,7 @@ cdef inline void search_features(
     cdef bint few = rows.count <= FEW_ROWS
     for i in range(N_FINALISTS):
         finalists[i].score, finalists[i].feature = -1e38, LEAF
-    draw_sample(work, loss, rows, size)
+    draw_sample(work, loss, rows)
     plan_bins(work, loss, &bins, min(<int>work.tune[1], 8 + work.sample.n_rows // <int>work.tune[2]))
     for group in range((n_features + LANES - 1) // LANES):
         first, wanted = group * LANES, 0
@@ -70,7 +70,7 @@ cdef inline void search_features(
                     wanted |= 1 << feature - first
         if not wanted or (first and stopped(work)):
             continue
-        gather_neighbours(work, &bins, first)
+        take_neighbours(work, &bins, first)
         fill_bins(work, &bins)
         score_cuts(work, &bins.histogram, &scores)
         for i in range(bins.histogram.n_lanes):
@@ -100,7 +100,7 @@ cdef inline Proposal best_of_feature(
             best_threshold(work, loss, rows, feature, 1, TOP_RANK, &best)
             continue
         if not drawn:
-            draw_sample(work, loss, rows, MAX_SAMPLE)
+            draw_sample(work, loss, rows)
             drawn = True
         best_subset(work, loss, feature, &best)
     return best
@@ -115,5 +115,5 @@ cdef inline Proposal best_split(
     if work.sample.n_channels > 1:
         retune(work, loss, rows, current, &best)
         if widely:
-            search_features(work, loss, rows, 1, <int>work.tune[3], <int>work.tune[4], &best)
+            search_features(work, loss, rows, 1, <int>work.tune[4], &best)
     return best

@@ -16,9 +16,10 @@ cdef enum:
 
 
 cdef struct Levels:  # those that the node's rows have
-    int feature, n, n_channels, n_rows
+    int feature, n, n_channels
+    float n_rows
     uint8_t code[N_CODES]
-    int count[N_CODES]  # by code
+    float count[N_CODES]  # by code
     double* sums  # [code][channel]
     double* total
 
@@ -46,7 +47,7 @@ cdef inline double surcharge(
 
 
 cdef inline void try_subset(
-    Work* work, const Loss* loss, const Levels* levels, const double* left, int n_left, int start,
+    Work* work, const Loss* loss, const Levels* levels, const double* left, float n_left, int start,
     int end, Proposal* best,
 ) noexcept nogil:
     """Score `levels.code[start:end]`, whose sums are `left`, against the other levels."""
@@ -77,7 +78,8 @@ cdef inline void try_order(
     cdef double* left = work.sides
     cdef const double* sums
     cdef double key
-    cdef int i, j, code, n_left = 0, n = levels.n_channels
+    cdef float n_left = 0
+    cdef int i, j, code, n = levels.n_channels
     for i in range(levels.n):
         code = levels.code[i]
         sums = levels.sums + code * n
@@ -100,18 +102,22 @@ cdef inline void try_order(
 cdef inline void count_levels(Work* work, const Loss* loss, Levels* levels) noexcept nogil:
     cdef const Sample* sample = &work.sample
     cdef const uint16_t* column = column_of(work, levels.feature)
-    cdef int i, code, n = levels.n_channels, n_codes = work.ranks.n_levels[levels.feature] + 1
+    cdef int i, code, channel, n = levels.n_channels
+    cdef int n_codes = work.ranks.n_levels[levels.feature] + 1
+    cdef float step
     cdef double* sums
-    memset(levels.count, 0, n_codes * sizeof(int))
+    memset(levels.count, 0, n_codes * sizeof(float))
     memset(levels.sums, 0, n_codes * n * sizeof(double))
     memset(levels.total, 0, n * sizeof(double))
-    for i in range(sample.n_rows):
-        code = column[sample.row[i]]
-        levels.count[code] += sample.step[sample.channel[i]]
-        levels.sums[code * n + sample.channel[i]] += sample.weight[i]
-        if loss.kind == SQUARED:
-            levels.sums[code * n + 1] += sample.target[i]
-    levels.n = levels.n_rows = 0
+    for channel in range(sample.n_channels):
+        sums, step = levels.sums + channel % MAX_CHANNELS, sample.step[channel]
+        for i in range(sample.starts[channel], sample.starts[channel + 1]):
+            code = column[sample.row[i]]
+            levels.count[code] += step
+            sums[code * n] += sample.weight[i]
+            if loss.kind == SQUARED:
+                sums[code * n + 1] += sample.target[i]
+    levels.n, levels.n_rows = 0, 0
     for code in range(n_codes):
         if levels.count[code]:
             levels.code[levels.n] = code

@@ -92,9 +92,9 @@ cdef inline void make_variant(
     """Write a settled variant of a subtree to `work.variant`."""
     cdef Growth growth = Growth(
         FARSIGHTED if random_share(&work.random) < work.tune[13 if height <= 3 else 14] else GREEDY,
-        work.tune[15], <int>work.tune[16], donor,
+        work.tune[15], donor,
     )
-    cdef Growth narrow = Growth(GREEDY, work.tune[22], growth.size, donor)
+    cdef Growth narrow = Growth(GREEDY, work.tune[22], donor)
     cdef Loss impurity = impurity_of(&work.loss)
     cdef Question question
     cdef const Node* other
@@ -133,7 +133,7 @@ cdef inline void make_variant(
             if move == FORESEE:
                 question = look_ahead(
                     work, &work.loss if height == 2 else &impurity, rows, donor, work.height,
-                    <int>work.tune[20 if height == 2 else 21], <int>work.tune[11 if height == 2 else 16],
+                    <int>work.tune[20 if height == 2 else 21],
                 )
             elif move == REFOCUS:
                 question = greedy_question(work, rows, height, &narrow)
@@ -150,6 +150,7 @@ cdef inline void try_variant(
     cdef int move = draw_move(work, height)
     cdef int64_t start = work.spent
     cdef double* stats
+    work.thinning = <int>(work.tune[16] + random_share(&work.random) * work.tune[26])
     if is_leaf(node) and move > FORESEE:
         move = random_below(&work.random, FORESEE + 1)
     make_variant(work, move, node, height, rows, donor)

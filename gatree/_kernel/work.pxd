@@ -8,7 +8,7 @@ from gatree._kernel.simd cimport LANES, Chunk
 
 
 cdef enum:
-    MAX_SAMPLE = 16384  # rows in a coarse histogram, give or take one for each class
+    MAX_SAMPLE = 16384  # rows in a coarse histogram
     MAX_BINS = 64
     MAX_CELLS = 2048 * LANES  # entries of a histogram
     POLL_INTERVAL = 1 << 24  # work between two looks at the clock and at Ctrl-C
@@ -42,10 +42,10 @@ cdef struct Sample:
     double* total  # by channel, times the factor
     int n_rows
     uint32_t* row
-    uint16_t* channel
+    int32_t* starts  # by channel, and one more: where its rows begin
     float* weight
     float* target
-    int32_t* step  # by channel: how many rows each drawn row stands for
+    float* step  # by channel: how many rows each drawn row stands for
     double unit  # the weight that 1.0 stands for
     uint16_t* cells  # [row][lane]
 
@@ -59,6 +59,7 @@ cdef struct Work:
     uint64_t salt  # tells apart the keys of different losses and data
     uint64_t random
     int spare_leaves
+    int thinning  # coarse histograms count about one row in 2**thinning, where there are many
     const double* tune
 
     int64_t spent  # in rough processor cycles, counted and not timed
