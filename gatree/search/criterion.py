@@ -14,7 +14,7 @@ _TOTAL_WEIGHT = 2.0**52
 #: Squared errors need more bits, as one far target dwarfs all others.
 _TOTAL_SQUARES = 2.0**60
 #: The least that a split costs: more than rounding can gain, and enough to prefer fewer leaves.
-LEAST_COST = 64
+LEAST_COST = 2048
 
 
 class Kind(IntEnum):
@@ -68,12 +68,24 @@ class Criterion:
 
     def on_sample(self, data: RankedRows, part: RankedRows, rows: NDArray[np.intp]) -> "Criterion":
         """Return the loss in which the ``rows`` that make up ``part`` stand for all of ``data``."""
+        weight = None if self.weight is None else self.weight[rows]
+        target = None if self.target is None else self.target[rows]
+        factor, offset, shrink = self.factor * data.thinning(part), 0.0, 1.0
+        if target is not None:
+            # A far target that stands for many rows would overflow, so the whole loss shrinks.
+            squares = target * target if weight is None else target * target / weight
+            offset = float(squares.sum() * factor[1] / factor[0] * factor[1])
+            shrink = _TOTAL_SQUARES / max(offset, _TOTAL_SQUARES)
         return replace(
             self,
-            weight=None if self.weight is None else self.weight[rows],
-            target=None if self.target is None else self.target[rows],
-            factor=self.factor * data.thinning(part),
+            weight=weight,
+            target=target,
+            factor=factor * shrink,
+            total=self.total * shrink,
+            offset=int(offset * shrink),
             min_leaf=-(-self.min_leaf * part.n_rows // data.n_rows),
+            split_cost=LEAST_COST + int((self.split_cost - LEAST_COST) * shrink),
+            subset_cost=self.subset_cost * shrink,
         )
 
 
