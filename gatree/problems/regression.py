@@ -41,7 +41,10 @@ class Regression(Problem):
                 # Targets that one small tree fits closely have no noise to smooth away.
                 errors = min(errors, 2 * (noise if split_cost is None else self._greedy_noise(rng)))
                 self.smoothing = round(defaults.smoothing_share(n_rows, errors), 2)
-            self.target = self.observed + self.smoothing * (fitted - self.observed)
+            change = fitted - self.observed
+            # Keep the mean, which the forest's random halves would move.
+            change -= np.average(change, weights=self.weight)
+            self.target = self.observed + self.smoothing * change
             criterion = squared_criterion(self.target, self.weight)
         if split_cost is None:
             cost = defaults.regression_cost(n_rows, noise, self.smoothing)
