@@ -1,0 +1,119 @@
+"""Time limits, Ctrl-C, forks and workers. The bounds on time only tell an end from a hang."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from time import monotonic
+
+import joblib
+import numpy as np
+import pytest
+from oracles import tree_bytes
+from sklearn.model_selection import GridSearchCV
+
+from gatree import GATreeClassifier, GATreeRegressor, _core, runtime
+from gatree.search import EvolutionaryProgramming, Genetic, Memetic
+
+#: With an effort of 10**5, each of these would run for hours.
+SEARCHES = [Memetic(), Genetic(patience=10**9, n_runs=1), EvolutionaryProgramming()]
+PATIENCE = 30
+
+
+def noisy_rows(n_rows=2000):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n_rows, 5))
+    return X, (X[:, 0] + rng.normal(0, 0.5, n_rows) > 0) * 1
+
+
+def endless(search, **parameters):
+    effort = 1 if isinstance(search, Genetic) else 10**5
+    return GATreeClassifier(search=search, effort=effort, split_cost=0, n_jobs=2, **parameters)
+
+
+@pytest.mark.parametrize("search", SEARCHES, ids=lambda search: type(search).__name__)
+def test_a_time_limit_ends_the_search_with_a_useful_tree(search):
+    X, y = noisy_rows()
+    start = monotonic()
+    model = endless(search, time_limit=0.3, random_state=0).fit(X, y)
+    assert monotonic() - start < PATIENCE
+    assert model.score(X, y) > 0.75
+
+
+@pytest.mark.parametrize("estimator", [GATreeClassifier, GATreeRegressor])
+def test_a_time_limit_that_preparation_uses_up_still_gives_a_split(estimator):
+    X, y = noisy_rows(100_000)
+    model = estimator(effort=10**5, time_limit=1e-9, random_state=0).fit(X, y)
+    assert ((model.predict(X) > 0.5) == y).mean() > 0.75
+    assert model.tree_.n_rows[0] == len(y)
+
+
+@pytest.mark.parametrize("search", SEARCHES, ids=lambda search: type(search).__name__)
+def test_ctrl_c_installs_the_best_tree_and_is_raised(search, monkeypatch):
+    X, y = noisy_rows()
+    timer, run = threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]), type(search)._search
+    monkeypatch.setattr(type(search), "_search", lambda *args: timer.start() or run(*args))
+    model, start = endless(search, random_state=0), monotonic()
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            model.fit(X, y)
+    finally:
+        timer.cancel()
+        signal.signal(signal.SIGINT, handler)
+    assert monotonic() - start < PATIENCE
+    assert model.score(X, y) > 0.75
+
+
+def threaded_fit():
+    return tree_bytes(GATreeClassifier(effort=0.02, n_jobs=2, random_state=0).fit(*noisy_rows()))
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_child_fits_the_same_tree_after_its_parent_used_threads():
+    expected = threaded_fit()
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(threaded_fit).get(PATIENCE) == expected
+
+
+def test_a_memory_mapped_pickle_predicts(tmp_path):
+    X, y = noisy_rows()
+    X[:, 0] = X[:, 0].round()
+    model = GATreeClassifier(categorical_features=[0], effort=0.02, random_state=0).fit(X, y)
+    joblib.dump(model, tmp_path / "model.pkl")
+    mapped = joblib.load(tmp_path / "model.pkl", mmap_mode="r")
+    assert not mapped.tree_.splits.flags.writeable
+    assert np.array_equal(mapped.predict_proba(X), model.predict_proba(X))
+    assert mapped.export() == model.export()
+
+
+@pytest.mark.skipif(not _core.openmp_threads(), reason="built without OpenMP")
+def test_the_default_threads_follow_threadpoolctl_and_a_number_overrides_it():
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1, "openmp"):
+        assert [runtime.resolve_threads(n) for n in (None, -1, -5, 3)] == [1, 1, 1, 3]
+    with threadpool_limits(1000, "openmp"):
+        assert runtime.resolve_threads(None) == joblib.cpu_count()
+
+
+def test_the_workers_of_a_grid_search_share_the_cores(monkeypatch):
+    def threads(model, X, y):
+        return runtime.resolve_threads(model.n_jobs)
+
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    search = GridSearchCV(
+        GATreeClassifier(effort=0.02),
+        {"max_depth": [1]},
+        scoring=threads,
+        cv=2,
+        n_jobs=2,
+        refit=False,
+    )
+    assert search.fit(*noisy_rows(100)).best_score_ == max(1, joblib.cpu_count() // 2)
+
+
+def test_an_instruction_set_that_the_processor_lacks_is_refused():
+    with pytest.raises(ValueError, match="GATREE_SIMD is 'neon'.*portable"):
+        runtime.use_instruction_set("neon")
