@@ -32,7 +32,7 @@ def all_splits(X, categorical=()):
     """Return the rows that go left under every threshold or subset, with missing on either side."""
     masks = []
     for j, column in enumerate(X.T):
-        values, missing = np.unique(column[column == column]), np.isnan(column)
+        values, missing = np.unique(column[~np.isnan(column)]), np.isnan(column)
         if j in categorical:
             choices = product([False, True], repeat=len(values))
             sides = [np.isin(column, values[list(choice)]) for choice in choices]

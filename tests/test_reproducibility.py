@@ -64,7 +64,7 @@ def test_nor_do_they_with_more_classes_than_a_histogram_has_channels():
     model, rows = noisy_problem(GATreeClassifier(), n_classes=190)
     n = rows[1].max() + 1
     cost = np.random.default_rng(0).uniform(1, 2, (n, n)) * (1 - np.eye(n))
-    X, y, weight = rows
+    _, y, weight = rows
     model.set_params(cost_matrix=cost, search=Memetic(4), categorical_features=[0, 1], effort=0.01)
     assert_same_everywhere(model, (np.column_stack([y % 5, y % 7]), y, weight))
 

@@ -28,7 +28,7 @@ def dense(values):
 def test_ranks_order_and_tie_as_the_values_do(values, n_classes):
     y = np.random.default_rng(0).integers(n_classes or 3, size=len(values))
     ranks, data = ranked(values, y, n_classes)
-    known = values == values
+    known = ~np.isnan(values)
     assert np.array_equal(ranks > 0, known) and data.has_missing[0] != known.all()
     assert np.array_equal(dense(ranks[known]), dense(values[known]))
 

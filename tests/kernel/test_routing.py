@@ -76,7 +76,7 @@ def test_a_fitted_tree_sends_values_where_a_plain_walk_does(seed, n_rows, dtype,
         if feature < 0:
             return node
         value = row[positions[feature]]
-        if value != value:
+        if np.isnan(value):
             left = missing_left
         else:
             left = value < threshold if subset < 0 else subsets[subset + int(value)]

@@ -91,7 +91,7 @@ def assert_no_better_split(case, splits, tree, rows, height):
         assert_no_better_split(case, splits, tree[2], rows & ~left, height - 1)
 
 
-# Not the log loss: the kernel gives a class that a leaf lacks a finite price, so that rows can move.
+# Not the log loss: the kernel gives a class that a leaf lacks a finite price, so rows can move.
 @pytest.mark.parametrize("loss", ["error", "costs", "brier", "squared"])
 @settings(max_examples=20)
 @given(seed=SEEDS, n_rows=st.integers(6, 16), height=st.integers(1, 3))
