@@ -251,6 +251,7 @@ def test_impossible_weights_are_refused(make, weight):
         make().fit([[0], [1]], [0, 1], sample_weight=weight)
 
 
+@pytest.mark.filterwarnings("ignore:The tree is a single leaf")
 def test_class_weight_and_sample_weight_multiply_once():
     model = GATreeClassifier(class_weight={0: 1, 1: 3}).fit([[0], [0]], [0, 1], [2, 5])
     assert_allclose(model.predict_proba([[0]]), [[2 / 17, 15 / 17]])

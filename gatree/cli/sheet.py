@@ -74,7 +74,7 @@ class Sheet:
                     "and Unix line ends."
                 )
             else:
-                cause = " ".join(text.partition("Possible")[0].splitlines()[:3])[:300]
+                cause = " ".join(re.split("Possible|LINE 1:", text)[0].splitlines()[:3])[:300]
             raise ValueError(f"{self.path} cannot be read: {cause}") from None
 
     def fetch(self, expression: str) -> NDArray[Any]:
@@ -125,6 +125,8 @@ class Sheet:
         # DuckDB would also take a URL or a pattern.
         if path.is_dir() or not path.exists():
             raise ValueError(f"{self.path} is not a file.")
+        if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
+            raise ValueError(f"{self.path} is a workbook. Save its sheet as CSV.")
         parameters = {"path": glob.escape(str(path))}
         source = "read_parquet($path, hive_partitioning = false)"
         if self.is_text:

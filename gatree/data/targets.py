@@ -126,7 +126,7 @@ def _read_target(y: Any) -> Cells:
     missing = cells.is_missing()
     if missing.any():
         raise ValueError(
-            f"y is missing (NaN or null) in {missing.sum()} of {len(cells)} rows, first in row "
+            f"y is missing (NaN or null) in {missing.sum()} of {len(cells)} rows, first at index "
             f"{missing.argmax()}. Leave those rows out."
         )
     return cells
@@ -134,4 +134,4 @@ def _read_target(y: Any) -> Cells:
 
 def _refuse(wrong: NDArray[np.bool_], values: NDArray[np.float64], name: str, rule: str) -> None:
     if wrong.any():
-        raise ValueError(f"{name} is {values[wrong.argmax()]} in row {wrong.argmax()}. {rule}")
+        raise ValueError(f"{name} is {values[wrong.argmax()]} at index {wrong.argmax()}. {rule}")

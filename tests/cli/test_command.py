@@ -165,6 +165,7 @@ def test_fit_draws_the_tree(gatree, shop):
         ("fit shop.csv -t buy --plot nowhere/tree.svg", "folder does not exist"),
         ("fit kept -t buy", "would be overwritten"),
         ("predict shop.csv shop.csv", "shop.csv"),
+        ("export none.json --returns leaf", "--format sql"),
         ("export none.json", "none.json: No such file"),
     ],
 )

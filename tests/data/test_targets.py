@@ -49,7 +49,7 @@ def test_targets_and_weights_become_floats(container):
         (None, "requires y to be passed"),
         ([0.5, 1.0], "continuous. y holds 0.5"),
         ([1, np.inf], "y holds inf"),
-        (["a", None, np.nan], "missing .* in 2 of 3 rows, first in row 1"),
+        (["a", None, np.nan], "missing .* in 2 of 3 rows, first at index 1"),
         (pl.Series([1, None]), "missing"),
         (["a", 1], "mixes text and numbers"),
         (np.eye(2), "1d array"),
@@ -63,7 +63,7 @@ def test_bad_labels_are_refused(y, message):
 
 
 @pytest.mark.parametrize(
-    ("y", "message"), [([1, np.inf], "inf in row 1"), ([np.nan], "missing"), (["a"], "'a'")]
+    ("y", "message"), [([1, np.inf], "inf at index 1"), ([np.nan], "missing"), (["a"], "'a'")]
 )
 def test_bad_targets_are_refused(y, message):
     with pytest.raises(ValueError, match=message):
@@ -81,9 +81,9 @@ def test_a_column_vector_is_read_with_a_warning(container):
     ("weight", "message"),
     [
         ([0, 0], "zero in every row"),
-        ([1, -2], "-2.0 in row 1"),
-        ([np.nan, 1], "nan in row 0"),
-        ([1, np.inf], "inf in row 1"),
+        ([1, -2], "-2.0 at index 1"),
+        ([np.nan, 1], "nan at index 0"),
+        ([1, np.inf], "inf at index 1"),
         ([1, 1, 1], "3 values, but X has 2 rows"),
         (np.eye(2), "shape"),
     ],

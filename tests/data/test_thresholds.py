@@ -1,5 +1,6 @@
 import math
 import sys
+from datetime import datetime, timedelta
 
 import pandas as pd
 import pytest
@@ -15,7 +16,7 @@ quick = settings(derandomize=True, deadline=None, max_examples=200, database=Non
 
 
 def microseconds(text, zone=None):
-    return (pd.Timestamp(text, tz=zone) if zone else pd.Timestamp(text)).value // 1000
+    return pd.Timestamp(text, tz=zone).value // 1000
 
 
 @pytest.mark.parametrize(
@@ -82,7 +83,9 @@ def test_a_printed_time_is_exactly_the_threshold(low, gap, scale, zone):
     column, high = Column("t", "datetime", time_zone=zone), low + gap * 10**scale
     threshold = threshold_between(column, low, high)
     assert low < threshold <= high
-    assert microseconds(format_value(column, threshold)) == threshold
+    printed = datetime.fromisoformat(format_value(column, threshold))
+    epoch = datetime.fromisoformat("1970-01-01 00:00" + ("Z" if zone else ""))
+    assert printed - epoch == timedelta(microseconds=threshold)
 
 
 def test_a_duration_prints_in_units():
