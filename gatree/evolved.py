@@ -6,7 +6,7 @@ from copy import copy
 from math import ceil, inf
 from numbers import Integral
 from time import monotonic
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 
@@ -166,12 +166,19 @@ class EvolvedTree(TreeModel, ABC):
         losses = {size: loss for size, (_, loss) in self._frontier.items()}
         return plot_frontier(losses, fitted_leaves, self._loss_name, ax=ax)
 
-    def to_sklearn(self) -> Any:
-        """Return a scikit-learn tree that predicts the same, or a Pipeline that ends in one."""
+    def to_sklearn(self, output: Literal["label", "proba"] | None = None) -> Any:
+        """Return a scikit-learn tree that predicts the same, or a Pipeline that ends in one.
+
+        Parameters
+        ----------
+        output : {"label", "proba"}, optional
+            Which to keep if a leaf's label is not its most probable class, as under a cost matrix.
+            By default the labels, with a warning.
+        """
         from gatree.export.scikit_learn import to_sklearn
 
         self._fitted()
-        return to_sklearn(self)
+        return to_sklearn(self, output)
 
 
 class _Models(Mapping[int, Any]):

@@ -43,6 +43,9 @@ class Tree:
         Only for questions with more than two answers, each stored as a chain down right children.
         It marks the right children that continue their parent's question; they hold no rows. A
         marked leaf ends its chain, and takes the values that training did not see there.
+    gaps : ndarray of shape (n_nodes, 2), optional
+        The nearest training values below and above each threshold, which say whether a coarser
+        number type can keep its sides apart; NaN where a node has no finite threshold.
     """
 
     splits: NDArray[np.void]
@@ -54,6 +57,7 @@ class Tree:
     label: NDArray[np.int32]
     impurity: NDArray[np.float64]
     continues: NDArray[np.bool_] | None = None
+    gaps: NDArray[np.float64] | None = None
 
     @property
     def is_leaf(self) -> NDArray[np.bool_]:
@@ -126,6 +130,8 @@ class Tree:
             ("impurity", np.float64, (n,)),
             ("is_link", np.bool_, (n,)),
         ]
+        if self.gaps is not None:
+            layout.append(("gaps", np.float64, (n, 2)))
         for name, dtype, shape in layout:
             array = getattr(self, name)
             _require(

@@ -72,11 +72,18 @@ def to_threshold(data: RankedRows, question: np.void, low: int, high: int) -> fl
         return float(question["subset"][0].view(np.float64))
     if low == MISSING or high == TOP_RANK:
         return -np.inf if low == MISSING else np.inf
+    column = data.schema.columns[question["feature"]]
+    return threshold_between(column, *to_gap(data, question, low, high))
+
+
+def to_gap(data: RankedRows, question: np.void, low: int, high: int) -> tuple[float, float]:
+    """Return the highest value of the rank ``low``, and the lowest of the rank ``high``."""
+    if low == MISSING or high == TOP_RANK:
+        return np.nan, np.nan
     scale = data.scales[question["feature"]]
     assert isinstance(scale, Scale)
     below, above = scale.ranks.searchsorted(np.array([low, high], np.uint16))
-    column = data.schema.columns[question["feature"]]
-    return threshold_between(column, float(scale.highest[below]), float(scale.lowest[above]))
+    return float(scale.highest[below]), float(scale.lowest[above])
 
 
 def to_thresholds(data: RankedRows, questions: NDArray[np.void]) -> NDArray[np.float64]:

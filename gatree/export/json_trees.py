@@ -26,6 +26,7 @@ _CONTENT: dict[str, type] = {
     "observed": np.float64,
     "label": np.int32,
     "impurity": np.float64,
+    "gaps": np.float64,
 }
 #: A node's positions in its own tree's arrays.
 _LINKS = ("right", "subset")
@@ -105,7 +106,7 @@ def read_tree(data: Any, schema: Schema) -> Tree:
 def write_frontier(frontier: Mapping[int, tuple[Tree, float]]) -> dict[str, Any]:
     """Return each distinct node once, and for each tree the list of its nodes."""
     contents = [_content(tree) for tree, _ in frontier.values()]
-    stacked = {name: np.concatenate([c[name] for c in contents]) for name in _CONTENT}
+    stacked = {name: np.concatenate([c[name] for c in contents]) for name in contents[0]}
     bits = np.column_stack(list(stacked.values())).view(np.uint64)
     _, firsts, nodes = np.unique(bits, axis=0, return_index=True, return_inverse=True)
     ends = np.cumsum([len(content["label"]) for content in contents])
@@ -140,6 +141,7 @@ def _content(tree: Tree) -> Arrays:
     return {
         name: (tree.splits[name] if name in _IN_SPLIT else getattr(tree, name)).astype(dtype)
         for name, dtype in _CONTENT.items()
+        if name != "gaps" or tree.gaps is not None
     }
 
 
@@ -152,8 +154,9 @@ def _write_content(content: Arrays) -> dict[str, Any]:
 def _read_content(data: Any) -> Arrays:
     data = {"observed": data["value"]} | data
     content = {
-        name: read_array(data[name], dtype, name, 2 if name in ("value", "observed") else 1)
+        name: read_array(data[name], dtype, name, 1 + (name in ("value", "observed", "gaps")))
         for name, dtype in _CONTENT.items()
+        if name != "gaps" or name in data
     }
     need(len(set(map(len, content.values()))) == 1, "the nodes' fields differ in length")
     need(content["observed"].shape == content["value"].shape, "observed and value differ in shape")

@@ -64,6 +64,7 @@ def _nodes(schema: Schema, tree: Tree) -> tuple[NDArray[np.void], SplitEncoder]:
     nodes["feature"] = nodes["threshold"] = _tree.TREE_UNDEFINED
     nodes["impurity"] = tree.impurity
     nodes["n_node_samples"], nodes["weighted_n_node_samples"] = tree.n_rows, tree.weight
+    gaps = np.full((len(nodes), 2), np.nan) if tree.gaps is None else tree.gaps
     numeric = SplitEncoder(schema, ()).numeric
     places: dict[int | Condition, int] = {j: place for place, j in enumerate(numeric)}
     for fork in (node for node in walk(schema, tree) if node.branches):
@@ -72,7 +73,7 @@ def _nodes(schema: Schema, tree: Tree) -> tuple[NDArray[np.void], SplitEncoder]:
         column = schema.columns[j := int(split["feature"])]
         if column.kind == "numeric":
             node["feature"], node["missing_go_to_left"] = places[j], split["missing_left"]
-            node["threshold"] = _float32_bound(column, float(split["threshold"]))
+            node["threshold"] = _float32_bound(column, float(split["threshold"]), gaps[fork.id])
         else:
             right = max(fork.branches, key=lambda branch: branch.node.id).condition
             node["feature"], node["threshold"] = places.setdefault(right, len(places)), 0.5
@@ -81,18 +82,18 @@ def _nodes(schema: Schema, tree: Tree) -> tuple[NDArray[np.void], SplitEncoder]:
     return nodes, SplitEncoder(schema, tuple(key for key in places if isinstance(key, Condition)))
 
 
-def _float32_bound(column: Column, threshold: float) -> float:
+def _float32_bound(column: Column, threshold: float, gap: NDArray[np.float64]) -> float:
     """Return the bound for which ``float32(x) <= bound`` says what ``x < threshold`` does."""
     with np.errstate(over="ignore"):
-        rounded = np.float32(threshold)
-    # A threshold has no more digits than its gap needs, so lost digits mean a lost gap.
-    if float(str(rounded)) != threshold:
+        low, rounded, high = np.array([gap[0], threshold, gap[1]], dtype=np.float32)
+    if low >= high or (np.isinf(rounded) and np.isfinite(threshold)):
         raise ValueError(
             f"Column {column.name!r} is split at {threshold!r}, and scikit-learn's float32 cannot "
             "keep the values on its two sides apart. Shift, scale or round that column and fit "
             'again, or use export("python"), "sql" or "c", which are exact.'
         )
-    return float(np.nextafter(rounded, np.float32(-np.inf)))
+    # A value at the threshold goes right, unless a training value that went left rounds to it.
+    return float(np.fmax(low, np.nextafter(rounded, np.float32(-np.inf))))
 
 
 def _class_shares(tree: Tree, output: str | None) -> NDArray[np.float64]:

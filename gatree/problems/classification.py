@@ -105,6 +105,7 @@ class Classification(Problem):
             observed,
             label.astype(np.int32),
             impurity,
+            gaps=layout.gaps,
         )
 
     def _mean_loss(self, tree: Tree) -> float:

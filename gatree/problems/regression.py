@@ -90,6 +90,7 @@ class Regression(Problem):
                 self._in_units(mean),
                 np.zeros(len(totals), np.int32),
                 variance,
+                gaps=layout.gaps,
             )
             errors = (totals[:, 0] * (variance + (value - mean) ** 2))[tree.is_leaf]
             squared_unit = min(self.scale * self.scale, 1e300 / max(1.0, variance.max()))

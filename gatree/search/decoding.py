@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from gatree.data.dataset import RankedRows
 from gatree.data.ranks import TOP_RANK, Scale
-from gatree.data.snapping import to_threshold
+from gatree.data.snapping import to_gap, to_threshold
 from gatree.tree import LEAF, SPLIT
 
 
@@ -24,6 +24,7 @@ class Layout:
     n_rows: NDArray[np.int64]
     nodes: NDArray[np.intp]
     ends: list[int]
+    gaps: NDArray[np.float64]
 
     def from_leaves(self, sums: NDArray[np.float64]) -> NDArray[np.float64]:
         """Return each node's total, from the sums of the searched tree's leaves."""
@@ -41,7 +42,7 @@ class Decoder:
 
     def __init__(self, data: RankedRows) -> None:
         self.data = data
-        self._thresholds: dict[tuple[int, int, int], float] = {}
+        self._thresholds: dict[tuple[int, int, int], tuple[float, tuple[float, float]]] = {}
 
     def __call__(self, tree: NDArray[np.void], outline: NDArray[np.void]) -> Layout:
         """Return the layout of a tree, given its trace."""
@@ -50,6 +51,7 @@ class Decoder:
         splits: list[list] = []
         subsets: list[NDArray[np.bool_]] = [np.empty(0, np.bool_)]
         nodes, pending, n_flags = [], [(0, -1)], 0
+        gaps = np.full((len(ends), 2), np.nan)
         while pending:
             node, parent = pending.pop()
             if parent >= 0:
@@ -64,7 +66,7 @@ class Decoder:
             if isinstance(self.data.scales[feature], Scale):
                 low, high = int(outline["low"][node]), int(outline["high"][node])
                 missing_left = question["missing_left"] if saw_missing else larger_left
-                threshold = self._threshold(question, low, high)
+                threshold, gaps[node] = self._threshold(question, low, high)
                 if high == TOP_RANK and not question["given"]:
                     # Only missing values go right. No threshold says so, as +inf is a value too.
                     left, right, threshold, missing_left = right, left, -np.inf, True
@@ -81,12 +83,16 @@ class Decoder:
             outline["count"][nodes].astype(np.int64),
             np.array(nodes),
             ends,
+            gaps[nodes],
         )
 
-    def _threshold(self, question: np.void, low: int, high: int) -> float:
+    def _threshold(
+        self, question: np.void, low: int, high: int
+    ) -> tuple[float, tuple[float, float]]:
         key = int(question["feature"]), low, high
         if key not in self._thresholds or question["given"]:
-            self._thresholds[key] = to_threshold(self.data, question, low, high)
+            where = self.data, question, low, high
+            self._thresholds[key] = to_threshold(*where), to_gap(*where)
         return self._thresholds[key]
 
 

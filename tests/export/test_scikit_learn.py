@@ -12,7 +12,7 @@ from skl2onnx import to_onnx
 from skl2onnx.common import data_types as onnx
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, export_text
 
-from gatree import GATreeClassifier, GATreeRegressor
+from gatree import GATreeClassifier, GATreeRegressor, load
 from gatree.export.scikit_learn import to_sklearn
 
 N = 400
@@ -133,18 +133,31 @@ def test_a_single_leaf_on_text_columns_converts():
     assert to_sklearn(random_model(X, [7, 7, 3], 0)).predict(X).tolist() == [7, 7, 7]
 
 
+def stump(sides):
+    X = pd.DataFrame({"amount": sides * 6})
+    return GATreeClassifier(effort=0.1, random_state=0).fit(X, [0, 1] * 6), X
+
+
 @pytest.mark.parametrize(
-    "sides", [(2**24, 2**24 + 1), (1, np.nextafter(1, 2)), (1e300, 2e300), (0, 1e-60)]
+    "sides",
+    [
+        (2**24, 2**24 + 1),
+        (1_699_999_999, 1_700_000_001),
+        (1, np.nextafter(1, 2)),
+        (1e300, 2e300),
+        (0, 1e-60),
+    ],
 )
-def test_a_gap_that_float32_closes_is_an_error_that_names_the_column(sides):
-    model = random_model(pd.DataFrame({"amount": sides}), [0, 1], 1)
+def test_a_gap_that_float32_closes_is_an_error_that_names_the_column(sides, tmp_path):
+    stump(sides)[0].save(tmp_path / "model.json")
     with pytest.raises(ValueError, match=r"'amount'.*float32"):
-        to_sklearn(model)
+        load(tmp_path / "model.json").to_sklearn()
 
 
-def test_a_tiny_gap_that_float32_keeps_converts():
-    X = np.array([[0], [1e-7]])
-    assert to_sklearn(random_model(X, [0, 1], 1)).predict(X).tolist() == [0, 1]
+@pytest.mark.parametrize("sides", [(0, 1e-7), (2**24, 2**24 + 2), (1, 1 + 2**-23)])
+def test_the_smallest_gap_that_float32_keeps_converts(sides):
+    model, X = stump(sides)
+    assert model.to_sklearn().predict(X).tolist() == [0, 1] * 6
 
 
 def relabelled(y):
@@ -197,3 +210,5 @@ def test_labels_from_a_cost_matrix_are_kept():
     model = GATreeClassifier(cost_matrix=[[0, 1], [9, 0]], effort=0.1, random_state=0).fit(X, y > 1)
     with pytest.warns(UserWarning, match="most probable class"):
         np.testing.assert_array_equal(model.to_sklearn().predict(X), model.predict(X))
+    shares = model.to_sklearn(output="proba").predict_proba(X)
+    np.testing.assert_array_equal(shares, model.predict_proba(X))
