@@ -6,6 +6,7 @@ change, so equal chromosomes are equal trees, and crossover moves only small int
 
 from dataclasses import replace
 from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,6 +38,14 @@ def live_splits(is_split: NDArray[np.bool_]) -> NDArray[np.bool_]:
         live[:, parents + 1] &= live[:, parents]
         live[:, parents + 1 + size // 2] &= live[:, parents]
     return live
+
+
+def cross(parents: NDArray[Any], cuts: NDArray[np.intp]) -> NDArray[Any]:
+    """Swap each pair's subtrees at a cut, or at 0 all below the root: Ersoy's figures 4 and 5."""
+    places = np.arange(parents.shape[-1])
+    ends = cuts + subtree_sizes(len(places).bit_length())[cuts]
+    swapped = (places >= cuts.clip(1)[..., None]) & (places < ends[..., None])
+    return np.where(swapped[..., None, :], parents[..., ::-1, :], parents)
 
 
 class Genes:

@@ -1,5 +1,6 @@
 """The genetic algorithm of Ersoy, Albey and Kayış (2020); the sections are their paper's."""
 
+from functools import partial
 from math import ceil
 from typing import ClassVar
 
@@ -11,6 +12,7 @@ from gatree.parameters import Rule, number, whole
 from gatree.search.engine import Engine, Task, new_jobs, new_trees
 from gatree.search.genes import (
     Genes,
+    cross,
     for_blind_search,
     live_splits,
     score_changed,
@@ -18,8 +20,9 @@ from gatree.search.genes import (
     wheel_weights,
 )
 from gatree.search.greedy import impurity_engine, random_halves
-from gatree.search.loop import Monitor, evolve, side_by_side
+from gatree.search.loop import History, Monitor, evolve, side_by_side
 from gatree.search.selection import roulette
+from gatree.search.spreading import count_workers, spreading
 from gatree.search.strategy import Found, Strategy
 
 #: Runs advance together, as many as have this many genes in all.
@@ -33,6 +36,7 @@ class Genetic(Strategy):
 
     The defaults are the paper's MIX_V2; its MIX_V1 is ``Genetic(30, 0, 0)``. The paper fits with
     ``split_cost=0`` and ``min_samples_leaf=1``. The estimator's ``effort`` multiplies ``n_runs``.
+    Under `joblib.parallel_config` the runs are spread over its workers, with the same result.
 
     Parameters
     ----------
@@ -106,18 +110,28 @@ class Genetic(Strategy):
             ]
         )
         at_once = max(1, GENES_AT_ONCE // (self._size << engine.height))
+        at_once = min(at_once, ceil(len(seeds) / count_workers()))
         batches = [seeds[start : start + at_once] for start in range(0, len(seeds), at_once)]
-        winners, fitness, histories = [], [], []
-        for index, batch in enumerate(batches):
-            runs = Runs(self, engine, carts, batch)
-            histories.append(evolve(runs, monitor.part(index, len(batches))))
-            winners.append(runs.genes.questions[runs.best[runs.best_fitness.argmax()]])
-            fitness.append(runs.best_fitness.max())
-            if monitor.stop.poll():
-                break
-        winner = winners[int(np.argmax(fitness))]
+        with spreading(engine, len(batches)) as run:
+            outcomes = run([partial(run_batch, self, carts, batch) for batch in batches], monitor)
+        winners, fitness, histories, sizes = zip(*outcomes, strict=True)
+        winner, history = winners[int(np.argmax(fitness))], side_by_side(histories, sum(sizes))
         trees = engine.settle(winner, np.arange(len(winner), dtype=np.int32)[None])
-        return Found(trees, np.zeros(1, np.intp), side_by_side(histories), chromosome=winner)
+        return Found(trees, np.zeros(1, np.intp), history, chromosome=winner)
+
+
+def run_batch(
+    settings: Genetic,
+    carts: NDArray[np.void],
+    seeds: list[np.random.SeedSequence],
+    engine: Engine,
+    monitor: Monitor,
+) -> tuple[NDArray[np.void], float, History, int]:
+    """Return the best questions of some runs, their fitness, the runs' totals, and their number."""
+    runs = Runs(settings, engine, carts, seeds)
+    evolve(runs, monitor)
+    winner = runs.genes.questions[runs.best[runs.best_fitness.argmax()]]
+    return winner, runs.best_fitness.max(), np.array(runs.totals), len(seeds)
 
 
 def grow_carts(
@@ -165,6 +179,7 @@ class Runs:
         self.best = self.chromosomes[self.active, self.fitness.argmax(axis=1)]
         self.best_fitness = self.fitness.max(axis=1)
         self.stale = np.zeros(len(seeds), np.intp)
+        self.totals = [self._total()]
 
     @property
     def progress(self) -> float:
@@ -205,14 +220,11 @@ class Runs:
         self.stale[runs] += 1
         self.stale[better] = 0
         self.active = runs[self.stale[runs] < self.settings.patience]
+        self.totals.append(self._total())
+
+    def _total(self) -> tuple[float, float]:
+        """The best fitness, and the sum of the runs' means: rounded, to add up in any order."""
+        return self.fitness.max(), np.floor(self.fitness.mean(axis=1) * 2**32).sum() / 2**32
 
     def _draw(self, *shape: int) -> NDArray[np.float64]:
         return np.array([self.streams[run].random(shape) for run in self.active])
-
-
-def cross(parents: NDArray[np.int32], cuts: NDArray[np.intp]) -> NDArray[np.int32]:
-    """Figures 4 and 5: swap each pair's subtrees at a cut; the cut 0 swaps all below the root."""
-    places = np.arange(parents.shape[-1])
-    ends = cuts + subtree_sizes(len(places).bit_length())[cuts]
-    swapped = (places >= cuts.clip(1)[..., None]) & (places < ends[..., None])
-    return np.where(swapped[..., None, :], parents[..., ::-1, :], parents)

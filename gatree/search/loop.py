@@ -84,8 +84,11 @@ def evolve(population: Population, monitor: Monitor, until: float = 1.0) -> Hist
     return np.array(history)
 
 
-def side_by_side(histories: Sequence[History]) -> History:
-    """Return the history of independent populations as one; those that ended early stand still."""
+def side_by_side(histories: Sequence[History], n_populations: int) -> History:
+    """Return the history of independent populations as one; those that ended early stand still.
+
+    A history may stand for several populations, with the sum of their means.
+    """
     longest = np.arange(max(map(len, histories)))
     padded = np.array([history.take(longest, axis=0, mode="clip") for history in histories])
-    return np.column_stack([padded[..., 0].max(axis=0), padded[..., 1].mean(axis=0)])
+    return np.column_stack([padded[..., 0].max(axis=0), padded[..., 1].sum(axis=0) / n_populations])

@@ -1,5 +1,6 @@
 """The default search: evolution in which every offspring is polished by exact local steps."""
 
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -9,6 +10,7 @@ from gatree.parameters import AUTO, Rule, whole
 from gatree.search.budget import population_size_for, rows_to_evolve_on, work_budget
 from gatree.search.criterion import class_masses
 from gatree.search.engine import Engine, Task, new_jobs, new_trees
+from gatree.search.islands import evolve_islands
 from gatree.search.loop import Monitor, evolve
 from gatree.search.selection import tournament
 from gatree.search.strategy import Found, Strategy
@@ -28,6 +30,7 @@ class Memetic(Strategy):
         The trees in the first generation. Their number shrinks as the work budget runs out.
     n_islands : int, default=1
         Populations that evolve apart, each with the whole budget, and exchange their best trees.
+        Under `joblib.parallel_config` they run on its workers, with the same result.
 
     Examples
     --------
@@ -57,8 +60,8 @@ class Memetic(Strategy):
         size = self.population_size
         if isinstance(size, str):
             size = population_size_for(sample, budget)
-        population = Lineages(sample, size, budget, np.random.default_rng(seed))
-        history = evolve(population, monitor)
+        found = partial(Lineages, size=size, budget=budget)
+        population, history = evolve_islands(sample, found, self.n_islands, seed, monitor)
         if sample is not engine:
             population.move_to(engine)
             history = np.vstack([history, evolve(population, monitor, until=0)])
