@@ -9,6 +9,9 @@ NODE: np.dtype[np.void]
 JOB: np.dtype[np.void]
 OUTLINE: np.dtype[np.void]
 CHUNK: np.dtype[np.void]
+ROWS_IN_STEP: int
+ROWS_IN_BLOCK: int
+ROWS_IN_PIECE: int
 
 def openmp_threads() -> int: ...
 def best_simd_level() -> int: ...
@@ -28,6 +31,16 @@ def rank_values(
     highest: NDArray[np.float64],
     ranks: NDArray[np.uint16],
     column: NDArray[np.uint16],
+) -> None: ...
+def count_leaves(
+    ordered: NDArray[np.float64],
+    positions: NDArray[np.int16],
+    bounds: NDArray[np.intp],
+    labels: NDArray[np.intp],
+    features: NDArray[np.int32],
+    thresholds: NDArray[np.float64],
+    counts: NDArray[np.int64],
+    n_threads: int,
 ) -> None: ...
 
 class Stop:

@@ -3,8 +3,9 @@
 from cpython.exc cimport PyErr_CheckSignals
 from cython cimport floating
 from cython.parallel cimport prange, threadid
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
+from gatree._kernel.census cimport BLOCK, PIECE, STEP, Census, count_trees
 from gatree._kernel.fitted cimport BATCH, Split, descend_batch
 from gatree._kernel.jobs cimport Job, run_job
 from gatree._kernel.leaves cimport Outline, number_rows, sum_leaves, trace
@@ -46,6 +47,7 @@ NODE = np.asarray(<Node[:1]>&a_node).dtype
 JOB = np.asarray(<Job[:1]>&a_job).dtype
 OUTLINE = np.asarray(<Outline[:1]>&an_outline).dtype
 CHUNK = np.asarray(<Chunk[:1]>&a_chunk).dtype
+ROWS_IN_STEP, ROWS_IN_BLOCK, ROWS_IN_PIECE = STEP, BLOCK, PIECE
 
 # Rounded, so that the last bits of the C library's lgamma cannot change a tree.
 cdef double[::1] log_factorial = np.array([round(lgamma(n + 1), 4) for n in range(N_CODES + 1)])
@@ -103,6 +105,32 @@ def rank_values(
     with nogil:
         for batch in range((values.shape[0] + SEARCHES - 1) // SEARCHES):
             rank_batch(values, batch * SEARCHES, places, lowest, highest, ranks, column)
+
+
+def count_leaves(
+    const double[:, ::1] ordered,
+    const int16_t[:, ::1] positions,
+    const Py_ssize_t[::1] bounds,
+    const Py_ssize_t[::1] labels,
+    const int32_t[:, ::1] features,
+    const double[:, ::1] thresholds,
+    int64_t[:, :, ::1] counts,
+    int n_threads,
+):
+    """Add each row to its leaf of each full tree, by class."""
+    cdef Py_ssize_t part, start, n = features.shape[0]
+    cdef int16_t[:, ::1] cuts = np.empty((n, features.shape[1]), np.int16)
+    cdef Census census = Census(
+        &ordered[0, 0], &positions[0, 0], ordered.shape[1], &bounds[0], &labels[0], len(labels),
+        counts.shape[2], int(features.shape[1]).bit_length(),
+    )
+    n_threads = min(n_threads, n)
+    for part in prange(n_threads, nogil=True, num_threads=n_threads):
+        start = n * part // n_threads
+        count_trees(
+            &census, &features[start, 0], &thresholds[start, 0], &cuts[start, 0],
+            n * (part + 1) // n_threads - start, &counts[start, 0, 0],
+        )
 
 
 cdef class Stop:
