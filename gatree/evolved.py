@@ -16,7 +16,7 @@ from gatree.base import TreeModel
 from gatree.data.dataset import rank_table
 from gatree.data.snapping import to_thresholds
 from gatree.data.targets import read_training
-from gatree.limits import MAX_DEPTH
+from gatree.limits import MAX_CLASSES, MAX_DEPTH, MAX_LEAF_SHARES
 from gatree.problems.base import Problem, Setting
 from gatree.runtime import resolve_threads
 from gatree.search.budget import frontier_budget
@@ -117,9 +117,15 @@ class EvolvedTree(TreeModel, ABC):
         )
         n_threads = resolve_threads(self.n_jobs)
         n_classes = None if training.classes is None else len(training.classes)
+        depth = int(self.max_depth or MAX_DEPTH)
+        leaves = int(min(self.max_leaf_nodes or inf, 2**depth, len(training.y)))
+        if n_classes and n_classes <= MAX_CLASSES and n_classes * leaves > MAX_LEAF_SHARES:
+            raise ValueError(
+                f"With {n_classes:,} classes a tree may have {MAX_LEAF_SHARES // n_classes:,} "
+                f"leaves, but max_depth and max_leaf_nodes allow {leaves:,}. Lower either."
+            )
         data = rank_table(training.table, training.y, n_classes, n_threads)
-        depth, leaves = self.max_depth or MAX_DEPTH, self.max_leaf_nodes or 2**MAX_DEPTH
-        return Setting(training, data, int(depth), int(leaves), n_threads, stop)
+        return Setting(training, data, depth, leaves, n_threads, stop)
 
     def _min_leaf(self, n_rows: int, auto: int) -> int:
         if isinstance(self.min_samples_leaf, str):

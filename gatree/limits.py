@@ -1,5 +1,16 @@
 """The stated limits."""
 
+#: The most rows in a fit, as the kernels count twice as many in 31 bits.
+MAX_ROWS = 10**9
+#: The most columns in a fit.
+MAX_COLUMNS = 2**20
+#: The most rows times columns in a fit. Each cell takes two bytes, also in a sparse matrix.
+MAX_CELLS = 2**34
+#: The most classes of an evolved tree.
+MAX_CLASSES = 4096
+#: The most classes times the leaves that an evolved tree may have, as each holds all shares.
+MAX_LEAF_SHARES = 2**26
+
 #: The deepest tree.
 MAX_DEPTH = 16
 #: The deepest multiway tree, and so the deepest tree that a saved model may hold.

@@ -11,7 +11,7 @@ from gatree import _core
 from gatree.data.ranks import MISSING, TOP_RANK, Scale, rank_levels, rank_numbers
 from gatree.data.schema import Schema
 from gatree.data.table import Table
-from gatree.limits import MAX_SORTED_ROWS
+from gatree.limits import MAX_CLASSES, MAX_SORTED_ROWS
 
 #: A second copy of the ranks, by row, makes histograms faster. Larger data does without it.
 _MAX_CELLS_BY_ROW = 2**25
@@ -91,6 +91,11 @@ class RankedRows:
 
 def rank_table(table: Table, y: NDArray[Any], n_classes: int | None, n_threads: int) -> RankedRows:
     """Rank a table for the classes ``y``, or for its targets if ``n_classes`` is None."""
+    if n_classes and n_classes > MAX_CLASSES:
+        raise ValueError(
+            f"y has {n_classes:,} classes, but the limit is {MAX_CLASSES:,}. Merge the rare ones, "
+            "or use GATreeRegressor if y is a quantity."
+        )
     n_rows, columns = table.n_rows, table.schema.columns
     labels = y.astype(np.uint16) if n_classes else np.zeros(n_rows, np.uint16)
     class_sizes = np.bincount(labels, minlength=n_classes or 1)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -97,15 +98,16 @@ def _numbers_or_text(column: NDArray[Any]) -> NDArray[Any]:
 
 def _open_sparse(X: Any) -> Source:
     _check_two_dimensions(X.shape)
-    matrix = X.tocsc()
+    by_column = cache(X.tocsc)  # Not before the size has been checked.
 
     def get(j: int) -> NDArray[Any]:
+        matrix = by_column()
         stored = slice(matrix.indptr[j], matrix.indptr[j + 1])
         column = np.zeros(matrix.shape[0], dtype=matrix.dtype)
         np.add.at(column, matrix.indices[stored], matrix.data[stored])
         return column.view(np.uint8) if column.dtype.kind == "b" else column
 
-    return Source(matrix.shape[0], matrix.shape[1], get)
+    return Source(X.shape[0], X.shape[1], get)
 
 
 def _open_mapping(X: Mapping[Any, Any]) -> Source:

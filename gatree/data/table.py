@@ -11,6 +11,7 @@ from gatree.data.cells import Cells, read_cells
 from gatree.data.encoding import encode, learn_column
 from gatree.data.schema import Column, Schema
 from gatree.data.sources import Source, open_source, refuse_repeats
+from gatree.limits import MAX_CELLS, MAX_COLUMNS, MAX_ROWS
 
 _KERNEL_TYPES = (np.dtype(np.float64), np.dtype(np.float32))
 
@@ -111,12 +112,22 @@ def read_table(X: Any, schema: Schema) -> Table:
 
 
 def check_size(n_rows: int, n_columns: int) -> None:
-    """Raise if there is nothing to learn from, in the words that scikit-learn uses."""
+    """Raise if there is too much to learn from, or (in scikit-learn's words) nothing."""
     for count, what, term in (n_rows, "rows", "sample"), (n_columns, "columns", "feature"):
         if count == 0:
             raise ValueError(
                 f"X has no {what}: 0 {term}(s) (shape={(n_rows, n_columns)}) "
                 "while a minimum of 1 is required."
+            )
+    for count, what, limit in (
+        (n_rows, "rows", MAX_ROWS),
+        (n_columns, "columns", MAX_COLUMNS),
+        (int(n_rows) * int(n_columns), "cells", MAX_CELLS),
+    ):
+        if count > limit:
+            raise ValueError(
+                f"X has {count:,} {what}, but a fit takes at most {limit:,}. Fit on a sample of "
+                "the rows, or on the columns that matter."
             )
 
 
