@@ -22,7 +22,10 @@ from gatree.search.criterion import Criterion, Kind, class_criterion
 from gatree.search.engine import UNLIMITED, Engine, Task, new_jobs, new_trees
 from gatree.search.genes import subtree_sizes
 
-__all__ = ["Dataset"]
+__all__ = ["C_API_VERSION", "Dataset"]
+
+#: The version of ``gatree/interpreter.pxd``. It rises whenever compiled callers would break.
+C_API_VERSION = 1
 
 #: The most nodes, or leaf numbers, that are held as scratch at once.
 _CELLS_AT_ONCE = 2**20

@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -62,6 +63,11 @@ class RankedRows:
     def n_columns(self) -> int:
         """The number of columns."""
         return len(self.scales)
+
+    @cached_property
+    def is_numeric(self) -> NDArray[np.bool_]:
+        """Whether each column is split by thresholds in its own units."""
+        return np.array([isinstance(scale, Scale) for scale in self.scales])
 
     def arrange(self, by_caller_row: NDArray[Any]) -> NDArray[Any]:
         """Return one value for each of the caller's rows in the order of these rows."""

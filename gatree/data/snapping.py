@@ -18,6 +18,8 @@ def check_splits(
 ) -> tuple[NDArray[np.int32], NDArray[np.float64], int]:
     """Return a caller's full trees, a row each, as arrays that are safe to use, and their depth."""
     try:
+        if np.iscomplexobj(features) or np.iscomplexobj(thresholds):
+            raise TypeError("they are complex")
         columns, values = np.array(features, np.float64), np.array(thresholds, np.float64)
     except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"features and thresholds must be arrays of numbers: {error}") from None
@@ -29,8 +31,8 @@ def check_splits(
         )
     if values.shape != columns.shape:
         raise ValueError(f"thresholds has shape {values.shape}, but features {columns.shape}.")
-    numeric = [j for j, scale in enumerate(data.scales) if isinstance(scale, Scale)]
-    unknown = ~np.isin(columns, numeric)
+    indices = np.fmin(np.fmax(columns, 0), data.n_columns - 1).astype(np.int32, order="C")
+    unknown = (indices != columns) | ~data.is_numeric.take(indices)
     if unknown.any():
         raise ValueError(
             f"features holds {columns[unknown][0]:g}, which is not the zero-based index of a "
@@ -38,7 +40,7 @@ def check_splits(
         )
     if np.isnan(values).any():
         raise ValueError("thresholds holds NaN. Use inf for a split that sends every number left.")
-    return np.ascontiguousarray(columns, np.int32), np.ascontiguousarray(values), height
+    return indices, np.ascontiguousarray(values), height
 
 
 def to_questions(
