@@ -1,10 +1,10 @@
 # What a leaf costs. Weights and targets are whole numbers whose sums stay below 2**53, so a
 # double adds them exactly and in any order.
 
-from libc.stdint cimport uint64_t
+from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
 
-from gatree._kernel.simd cimport BRIER, ERROR, SQUARED
+from gatree._kernel.simd cimport BRIER, ERROR, LOG, SQUARED
 
 
 cdef struct Loss:
@@ -80,6 +80,13 @@ cdef inline double leaf_loss(const Loss* loss, const double* sums, int n_sums) n
         if 0 < sums[k] < mass:
             term += sums[k] * natural_log(mass / sums[k])
     return term
+
+
+cdef inline int64_t work_of_leaf(const Loss* loss, int n_sums) noexcept nogil:
+    """Roughly the cycles of `leaf_loss`, twice over."""
+    if loss.cost != NULL:
+        return 12 + n_sums * max(3, n_sums)
+    return (12 + 3 * n_sums) * (4 if loss.kind == LOG else 1)
 
 
 cdef inline Loss impurity_of(const Loss* loss) noexcept nogil:

@@ -4,7 +4,7 @@
 from libc.stdint cimport int64_t, uint64_t
 from libc.stdlib cimport llabs
 
-from gatree._kernel.loss cimport best_label, leaf_loss
+from gatree._kernel.loss cimport best_label, leaf_loss, work_of_leaf
 from gatree._kernel.nodes cimport (
     POLISHED, ROUGH, Node, Question, copy_tree, is_leaf, left_of, make_leaf, right_of,
 )
@@ -45,7 +45,7 @@ cdef inline void add_up(const Work* work, Node* node, int height) noexcept nogil
 
 cdef inline void label_node(Work* work, Node* node, const double* sums) noexcept nogil:
     cdef int k, n = work.loss.n_sums
-    work.spent += 40 + 6 * n
+    work.spent += 28 + 3 * n + work_of_leaf(&work.loss, n)
     for k in range(n):
         work.sides[k] = sums[k] * work.loss.factor[k]
     node.label = best_label(&work.loss, work.sides, n)

@@ -3,11 +3,11 @@
 from libc.stdint cimport uint16_t, uint32_t, uint64_t
 from libc.string cimport memset
 
-from gatree._kernel.loss cimport Loss, leaf_loss
+from gatree._kernel.loss cimport Loss, leaf_loss, work_of_leaf
 from gatree._kernel.nodes cimport Question, threshold_question
 from gatree._kernel.route cimport first_row, goes_left, tally
 from gatree._kernel.sample cimport Proposal
-from gatree._kernel.simd cimport LOG, SQUARED, Chunk
+from gatree._kernel.simd cimport SQUARED, Chunk
 from gatree._kernel.work cimport Rows, Sample, Work, column_of
 
 
@@ -108,7 +108,7 @@ cdef inline void scan_entries(
             run_end = i + 2
             continue
         wanted = True
-    work.spent += 12 * n_entries + n_scored * (12 + 3 * n) * (4 if loss.kind == LOG else 1)
+    work.spent += 12 * n_entries + n_scored * work_of_leaf(loss, n)
 
 
 cdef inline void best_threshold(
