@@ -8,6 +8,8 @@ MAX_COLUMNS = 2**20
 MAX_CELLS = 2**34
 #: The most classes of an evolved tree.
 MAX_CLASSES = 4096
+#: The most classes under a cost matrix, F1 or a function, which each weigh every pair of them.
+MAX_PAIRED_CLASSES = 512
 #: The most classes times the leaves that an evolved tree may have, as each holds all shares.
 MAX_LEAF_SHARES = 2**26
 

@@ -24,8 +24,9 @@ def zeros(*shape):
         (coo_array((10**6, 10**6)), zeros(10**6), {}, "1,000,000,000,000 cells"),
         (zeros(70_000, 500), np.arange(70_000), {"max_depth": None}, "70,000 classes"),
         (zeros(70_000, 500), np.arange(70_000) % 2048, {"max_depth": None}, "32,768 leaves"),
+        (zeros(513, 1), np.arange(513), {"objective": "f1"}, "513 classes, but cost_matrix"),
     ],
-    ids=["depth", "rows", "columns", "sparse columns", "cells", "classes", "classes x leaves"],
+    ids=["depth", "rows", "columns", "sparse", "cells", "classes", "leaves", "pairs of classes"],
 )
 def test_too_much_is_refused_with_little_memory(X, y, parameters, message):
     model = GATreeClassifier(**parameters)

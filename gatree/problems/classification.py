@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gatree.limits import MAX_PAIRED_CLASSES
 from gatree.problems.base import Problem, Setting
 from gatree.problems.defaults import SUBSET_SHARE
 from gatree.search.criterion import Kind, class_criterion, class_masses
@@ -36,6 +37,11 @@ class Classification(Problem):
         self.setting = setting
         self.function = f1 if objective == "f1" else objective if callable(objective) else None
         self.kind = Kind.ERROR if callable(objective) else OBJECTIVES[objective][0]
+        if (self.function or cost_matrix is not None) and len(classes) > MAX_PAIRED_CLASSES:
+            raise ValueError(
+                f"y has {len(classes):,} classes, but cost_matrix, objective='f1' and functions "
+                f"take at most {MAX_PAIRED_CLASSES}. Use class_weight, or merge the rare classes."
+            )
         self.masses = class_masses(setting.data, setting.weight)
         self.class_weight = _class_weights(class_weight, classes, self.masses)
         if objective == "balanced_accuracy":

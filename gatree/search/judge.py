@@ -11,12 +11,22 @@ from gatree.data.dataset import RankedRows
 
 Objective: TypeAlias = Callable[[NDArray[np.float64]], ArrayLike]
 
+#: The objective sees as many confusion matrices at a time as have this many cells.
+CELLS_AT_ONCE = 2**22
+
 
 def f1(confusion: NDArray[np.float64]) -> NDArray[np.float64]:
     """Return the F1 of the second of two classes, or the mean F1 of more."""
     sizes = confusion.sum(axis=1) + confusion.sum(axis=2)
     scores = 2 * confusion.diagonal(axis1=1, axis2=2) / np.where(sizes, sizes, 1)
     return scores[:, 1] if scores.shape[1] == 2 else scores.mean(axis=1)
+
+
+def _confusion(masses: NDArray[np.float64], labels: NDArray[np.intp]) -> NDArray[np.float64]:
+    n_trees, _, n_classes = masses.shape
+    confusion = np.zeros((n_trees, n_classes, n_classes))
+    np.add.at(confusion.swapaxes(1, 2), (np.arange(n_trees)[:, None], labels), masses)
+    return confusion
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,9 +57,10 @@ class Judge:
         if sums.shape[2] == 2:
             return self._best_cuts(masses)
         labels = (masses if factors is None else sums * factors[:, None]).argmax(axis=2)
-        confusion = np.zeros((len(sums), sums.shape[2], sums.shape[2]))
-        np.add.at(confusion.swapaxes(1, 2), (np.arange(len(sums))[:, None], labels), masses)
-        return self._score(confusion), labels
+        step = max(1, CELLS_AT_ONCE // sums.shape[2] ** 2)
+        parts = [slice(start, start + step) for start in range(0, len(sums), step)]
+        scores = [self._score(_confusion(masses[part], labels[part])) for part in parts]
+        return np.concatenate(scores), labels
 
     def _best_cuts(
         self, masses: NDArray[np.float64]
