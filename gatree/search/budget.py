@@ -1,6 +1,19 @@
-"""How much work the default search does. All of it follows from the shape of the problem."""
+"""How much work the default search does. All of it follows from the shape of the problem.
+
+The kernels count work in rough processor cycles; 2.5e9 is about a second on one core.
+"""
+
+from math import sqrt
 
 from gatree.search.engine import Engine
+
+#: The work for each row, column and level. CART's own costs about 400.
+WORK_FOR_A_CELL = 4500
+#: More rows need fewer tries, as they make better proposals: from here on, work grows as a root.
+WORK_FOR_ROOT_OF_CELLS = 1.2e6
+#: What that is multiplied by for trees of each height.
+BY_HEIGHT = (0, 0.03, 0.2, 1, 2.5, 5, 5.5, 6, 6.5)
+MOST_WORK = 4e9
 
 
 def rows_to_evolve_on(engine: Engine) -> int:
@@ -9,17 +22,27 @@ def rows_to_evolve_on(engine: Engine) -> int:
 
 
 def work_budget(engine: Engine, effort: float) -> float:
-    """Return the work for a search, in the kernels' rough processor cycles."""
-    data = engine.data
-    cells = (data.n_rows + 100) * (data.n_columns + 2 * min(len(data.class_sizes), 8))
-    return effort * min(4e9, cells * 500 * engine.height**2)
-
-
-def population_size_for(engine: Engine, budget: float) -> int:
-    """Return the size of the first generation."""
-    return 24
+    """Return the work for a search."""
+    n_rows, n_columns = engine.data.n_rows, engine.data.n_columns
+    n_classes = min(len(engine.criterion.factor), 16)
+    linear = WORK_FOR_A_CELL * n_rows * (n_columns + n_classes / 2) * engine.height
+    root = WORK_FOR_ROOT_OF_CELLS * sqrt(n_rows * (n_columns + 2 * n_classes))
+    by_height = BY_HEIGHT[min(engine.height, len(BY_HEIGHT) - 1)]
+    most = max(MOST_WORK, 40 * sweep_work(engine))
+    return effort * max(1e6, min(linear, root * by_height, most))
 
 
 def frontier_budget(engine: Engine, effort: float) -> float:
     """Return the work for the trees with fewer leaves."""
-    return work_budget(engine, effort) / 16
+    return min(work_budget(engine, effort), effort * MOST_WORK) / 12
+
+
+def sweep_work(engine: Engine) -> float:
+    """Return about the work of polishing each node of a tree once."""
+    per_row = 12 if engine.criterion.target is None and engine.criterion.weight is None else 40
+    return (engine.data.n_rows + 100) * (per_row + engine.data.n_columns) * engine.height
+
+
+def population_size_for(engine: Engine, budget: float) -> int:
+    """Return the size of the first generation, which should take a small part of the budget."""
+    return int(min(24, max(4, budget / sweep_work(engine) / 20)))

@@ -1,18 +1,22 @@
 """The best tree found at each number of leaves."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gatree.limits import MAX_FRONTIER_LEAVES, MAX_SORTED_ROWS
+from gatree.search.budget import rows_to_evolve_on, sweep_work
 from gatree.search.criterion import LEAST_COST
 from gatree.search.engine import Engine, Task, new_jobs, new_trees
 from gatree.search.genes import for_blind_search
 from gatree.search.strategy import Found
 
-N_SOURCES = 4
-N_ROUNDS = 2
+#: How many of the search's best trees are pruned.
+N_SOURCES = 3
+#: A climb is worth starting only with the work for this many sweeps.
+SWEEPS_IN_A_CLIMB = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,96 +40,99 @@ def find_frontier(
         engine = replace(engine, criterion=replace(engine.criterion, factor=factor))
     elif not budget:
         engine = for_blind_search(engine)
-    sources = found.ranking[:N_SOURCES]
-    n_sizes = min(found.trees["n_leaves"][sources[0], 0], MAX_FRONTIER_LEAVES)
-    ladder = _Ladder(engine, n_sizes, rng)
-    for slot, source in zip(ladder.sources, sources, strict=False):
-        engine.kernels.copy(found.trees, source, ladder.trees, slot)
-    if engine.stop.poll():
+    ladder = _Ladder(engine, found, rng)
+    if engine.stop.poll() or len(ladder.sizes) == 1:
         return Frontier(ladder.trees, ladder.sources[:1], factor)
-    sources = ladder.sources[: len(sources)]
-    if budget and n_sizes > 1:
-        ladder.work_on(
-            engine.sample(
-                MAX_SORTED_ROWS // 2 if engine.data.n_rows > MAX_SORTED_ROWS else MAX_SORTED_ROWS
-            )
-        )
-        ladder.offer_prunings(sources, with_cart=True)
-        for _ in range(N_ROUNDS):
-            ladder.climb(int(budget / N_ROUNDS / n_sizes) + 1)
-    if not budget or ladder.engine.data is not engine.data:
+    is_large = engine.data.n_rows > MAX_SORTED_ROWS
+    if budget:
+        ladder.work_on(engine.sample(rows_to_evolve_on(engine)) if is_large else engine)
+        ladder.offer_prunings(with_cart=True)
+        ladder.improve(budget)
+    if is_large or not budget:
         ladder.work_on(engine)
-        ladder.offer_prunings(sources[:1] if budget else sources, with_cart=False)
-    slots = np.append(sources[0], ladder.rungs)
-    if budget and not engine.stop.poll():
-        ladder.promote(engine, slots)
+        ladder.offer_prunings(with_cart=False)
+    slots = np.append(ladder.sources[0], ladder.rungs)
+    if budget:
+        slots[0] = ladder.fittest(engine, slots)
     return Frontier(ladder.trees, slots, factor)
 
 
 class _Ladder:
-    """For each size, the tree with the least loss that has no more leaves."""
+    """For each size, a rung: the tree with the least loss that has no more leaves."""
 
-    def __init__(self, engine: Engine, n_sizes: int, rng: np.random.Generator) -> None:
+    def __init__(self, engine: Engine, found: Found, rng: np.random.Generator) -> None:
+        best = found.ranking[:N_SOURCES]
+        n_sizes = min(found.trees["n_leaves"][best[0], 0], MAX_FRONTIER_LEAVES)
         self.engine, self.rng, self.sizes = engine, rng, np.arange(1, n_sizes + 1)
         self.trees = new_trees(N_SOURCES + 2 + 2 * n_sizes, engine.height)
-        self.sources = np.arange(N_SOURCES)
-        self.rungs = np.empty(0, np.intp)
+        self.sources, self.rungs, self.spent = np.arange(len(best)), best[:0], 0
+        for slot, row in enumerate(best.tolist()):
+            engine.kernels.copy(found.trees, row, self.trees, slot)
 
     def work_on(self, engine: Engine) -> None:
         """Go on with these rows. Splits cost nothing here, as each rung's size is fixed."""
-        criterion = replace(engine.criterion, split_cost=LEAST_COST)
-        self.engine = replace(engine, criterion=criterion)
+        self.engine = replace(engine, criterion=replace(engine.criterion, split_cost=LEAST_COST))
         if len(self.rungs):
-            parents, self.rungs = self.rungs, self.rungs[:0]
-            self.rungs = self._run(parents, self.sizes, task=Task.POLISH)
+            self.rungs = self._run(self.rungs, self.sizes, Task.POLISH)
 
-    def offer_prunings(self, sources: NDArray[np.intp], *, with_cart: bool) -> None:
+    def offer_prunings(self, *, with_cart: bool) -> None:
         """Let each size of each source, and perhaps of CART's tree, compete for its rung."""
-        for source, task in [(s, Task.POLISH) for s in sources] + [
-            (0, Task.GROW_EXACTLY)
-        ] * with_cart:
-            whole = self._run(np.array([source]), 2**self.engine.height, task=task)
-            self._offer(np.repeat(whole, len(self.sizes)), task=Task.POLISH)
+        tasks = [Task.POLISH] * len(self.sources) + [Task.GROW_EXACTLY] * with_cart
+        for i, task in enumerate(tasks):
+            whole = self._run(self.sources.take([i], mode="clip"), 2**self.engine.height, task)
+            self._offer(whole.repeat(len(self.sizes)), Task.POLISH)
 
-    def climb(self, quota: int) -> None:
-        """Improve each rung, and try on it the polished trees of the rungs beside it."""
-        donors = self.rng.permutation(self.rungs)
-        self._offer(self.rungs, task=Task.CLIMB, quota=quota, donor=donors)
+    def improve(self, budget: float) -> None:
+        """Polish the rungs, let them climb, and try each on its neighbour's rung.
+
+        Where the budget cannot pay for all rungs, the lowest come first: they gain the most.
+        """
+        end, sweep = self.spent + budget, sweep_work(self.engine)
+
+        def affordable(sweeps: int) -> int:
+            return int(min(len(self.sizes), max(0, end - self.spent) // (sweeps * sweep)))
+
+        self._offer(self.rungs[: affordable(2)], Task.POLISH, quota=1)
+        if n := affordable(SWEEPS_IN_A_CLIMB):
+            quota, donors = int(end - self.spent) // (2 * n), self.rng.permutation(self.rungs)
+            self._offer(self.rungs[:n], Task.CLIMB, quota=quota, donor=donors[:n])
         for step in (1, -1):
             parents = self.rungs.take(self.sizes - 1 + step, mode="clip")
-            self._offer(parents, task=Task.POLISH, quota=1)
+            self._offer(parents[: affordable(1)], Task.POLISH, quota=1)
 
-    def promote(self, engine: Engine, slots: NDArray[np.intp]) -> None:
-        """Put first in ``slots`` the tree that is fittest when splits have their cost."""
+    def fittest(self, engine: Engine, slots: NDArray[np.intp]) -> np.intp:
+        """Return the slot of the best of the winner and the rungs, once splits have their cost."""
+        fitness = self._fitness(slots)
         if engine.judge is None:
-            extra = (engine.criterion.split_cost - LEAST_COST) / engine.criterion.total
-            fitness = engine.fitness(self.trees, slots)
-            fitness[1:] -= extra * (self.trees["n_leaves"][slots[1:], 0] - 1)
-        else:
-            fitness = engine.fitness(self.trees, slots, self._factors())
-        best = slots[fitness.argmax()]
-        if best != slots[0]:
-            self.engine = engine
-            slots[0] = self._run(np.array([best]), engine.max_leaves, task=Task.POLISH)[0]
+            cost = (engine.criterion.split_cost - LEAST_COST) / engine.criterion.total
+            fitness[1:] -= cost * (self.trees["n_leaves"][slots[1:], 0] - 1)
+        if fitness.argmax() == 0:
+            return slots[0]
+        self.engine = engine
+        return self._run(slots[[fitness.argmax()]], engine.max_leaves, Task.POLISH)[0]
 
-    def _offer(self, parents: NDArray[np.intp], **fields: object) -> None:
-        children = self._run(parents, self.sizes, **fields)
+    def _offer(self, parents: NDArray[np.intp], task: Task, **fields: Any) -> None:
+        """Make a tree for each of the first rungs, and keep the better."""
+        n = len(parents)
+        if not n:
+            return
+        children = self._run(parents, self.sizes[:n], task, **fields)
         if len(self.rungs):
-            both = np.append(children, self.rungs)
-            new, old = self.engine.fitness(self.trees, both, self._factors()).reshape(2, -1)
-            children = np.where(new > old, children, self.rungs)
+            new, old = self._fitness(np.append(children, self.rungs[:n])).reshape(2, n)
+            children = np.append(np.where(new > old, children, self.rungs[:n]), self.rungs[n:])
         self.rungs = children
 
     def _run(
-        self, parents: NDArray[np.intp], max_leaves: object, **fields: object
+        self, parents: NDArray[np.intp], max_leaves: Any, task: Task, **fields: Any
     ) -> NDArray[np.intp]:
         is_free = np.ones(len(self.trees), np.bool_)
         is_free[self.sources] = is_free[self.rungs] = is_free[parents] = False
         children = np.flatnonzero(is_free)[: len(parents)]
-        jobs = new_jobs(children, max_leaves, self.rng, parent=parents, **fields)
+        jobs = new_jobs(children, max_leaves, self.rng, task=task, parent=parents, **fields)
         self.engine.kernels.run(jobs, self.trees)
+        self.spent += jobs["spent"].sum()
         return children
 
-    def _factors(self) -> NDArray[np.float64] | None:
-        factor = self.engine.criterion.factor
-        return np.broadcast_to(factor, (len(self.trees), len(factor)))
+    def _fitness(self, slots: NDArray[np.intp]) -> NDArray[np.float64]:
+        factors = np.tile(self.engine.criterion.factor, (len(self.trees), 1))
+        return self.engine.fitness(self.trees, slots, factors)
