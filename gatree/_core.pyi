@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 SPLIT: np.dtype[np.void]
+DESCENT_STEP: np.dtype[np.void]
 QUESTION: np.dtype[np.void]
 NODE: np.dtype[np.void]
 JOB: np.dtype[np.void]

@@ -6,7 +6,8 @@ from cython.parallel cimport prange, threadid
 from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 from gatree._kernel.census cimport BLOCK, PIECE, STEP, Census, count_trees
-from gatree._kernel.fitted cimport BATCH, Split, descend_batch
+from gatree._kernel.descent cimport BATCH, Step, descend_batch, plan_steps
+from gatree._kernel.fitted cimport Split, next_node
 from gatree._kernel.jobs cimport Job, run_job
 from gatree._kernel.leaves cimport Outline, number_rows, sum_leaves, trace
 from gatree._kernel.loss cimport Loss
@@ -36,12 +37,14 @@ cdef extern from *:
 
 
 cdef Split a_split
+cdef Step a_step
 cdef Question a_question
 cdef Node a_node
 cdef Job a_job
 cdef Outline an_outline
 cdef Chunk a_chunk
 SPLIT = np.asarray(<Split[:1]>&a_split).dtype
+DESCENT_STEP = np.asarray(<Step[:1]>&a_step).dtype
 QUESTION = np.asarray(<Question[:1]>&a_question).dtype
 NODE = np.asarray(<Node[:1]>&a_node).dtype
 JOB = np.asarray(<Job[:1]>&a_job).dtype
@@ -85,11 +88,23 @@ def find_leaves(
     Py_ssize_t[::1] nodes,
 ):
     """Move each row from its entry of `nodes` down to a leaf."""
-    cdef Py_ssize_t batch
     cdef const uint8_t* flags = <uint8_t*>&subsets[0] if len(subsets) else NULL
+    cdef Py_ssize_t i, node, n_batches = 0
+    cdef Step[::1] steps
+    if cells.shape[0] > 256 + splits.shape[0] and cells.shape[1]:
+        n_batches, steps = cells.shape[0] // BATCH, np.empty(splits.shape[0], DESCENT_STEP)
+        plan_steps(splits, positions, cells.strides[1], steps)
     with nogil:
-        for batch in range((cells.shape[0] + BATCH - 1) // BATCH):
-            descend_batch(&splits[0], flags, cells, &positions[0], batch * BATCH, &nodes[0])
+        for i in range(n_batches):
+            descend_batch(
+                &splits[0], flags, &steps[0], &cells[i * BATCH, 0], cells.strides[0],
+                &nodes[i * BATCH],
+            )
+        for i in range(n_batches * BATCH, cells.shape[0]):
+            node = nodes[i]
+            while splits[node].feature >= 0:
+                node = next_node(&splits[0], flags, node, cells[i, positions[splits[node].feature]])
+            nodes[i] = node
 
 
 def rank_values(
