@@ -14,7 +14,6 @@ from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from gatree import runtime
 from gatree.backend import Dataset
 
 ODD_VALUES = [np.nan, np.inf, -np.inf, 0.0, -0.0, 5e-324, 1.0, np.nextafter(1, 2), 1.7e308]
@@ -55,19 +54,11 @@ def case(n_rows, depth, n_classes=3, n_trees=6, seed=0):
     return X, y, features, np.where(np.isnan(thresholds), np.inf, thresholds)
 
 
-@pytest.fixture(params=runtime.available_instruction_sets())
-def each_instruction_set(request):
-    before = runtime.instruction_set()
-    runtime.use_instruction_set(request.param)
-    yield
-    runtime.use_instruction_set(before)
-
-
 @pytest.mark.parametrize(
     ("n_rows", "depth", "n_classes"),
     [(1, 1, 2), (64, 2, 2), (65, 3, 3), (5000, 5, 300), (300, 11, 2), (20, 16, 2), (140_000, 3, 3)],
 )
-def test_counts_and_routes_are_exact(each_instruction_set, n_rows, depth, n_classes):
+def test_counts_and_routes_are_exact(instruction_set, n_rows, depth, n_classes):
     X, y, *trees = case(n_rows, depth, n_classes, n_trees=2 if depth > 8 else 6)
     data = Dataset(X, y, n_jobs=2)
     np.testing.assert_array_equal(data.leaf_counts(*trees), tally(X, y, *trees))

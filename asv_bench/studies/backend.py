@@ -50,16 +50,21 @@ def measure(n_rows: int, depth: int, n_trees: int) -> list[str]:
     data, shape = Dataset(X, y, n_jobs=1), (n_trees, 2**depth - 1)
     trees = rng.integers(N_FEATURES, size=shape), rng.normal(0, 0.5, shape)
     theirs = n_rows / seconds(partial(cart.tree_.apply, X))
+    # Given the same few rows again and again, a processor learns the outcome of every branch.
+    pool = rng.normal(size=(max(1, 2**19 // n_rows), *X.shape)).astype(np.float32)
+    fresh = len(pool) * n_rows / seconds(lambda: list(map(cart.tree_.apply, pool)))
     counts = n_trees * n_rows / seconds(partial(data.leaf_counts, *trees))
     routes = n_trees * n_rows / seconds(partial(data.route, *trees))
-    speeds = [f"{speed / 1e6:,.0f}" for speed in (theirs, routes, counts)]
-    return [f"{n_rows:,}", str(depth), str(n_trees), *speeds, f"{counts / theirs:.1f}"]
+    speeds = [f"{speed / 1e6:,.0f}" for speed in (theirs, fresh, routes, counts)]
+    ratios = f"{counts / theirs:.0f}, {counts / fresh:.0f}"
+    return [f"{n_rows:,}", str(depth), str(n_trees), *speeds, ratios]
 
 
 def main() -> None:
     argparse.ArgumentParser(description=__doc__).parse_args()
     print(f"Millions of tree·rows a second, with {instruction_set()}:\n")
-    header = ["Rows", "Depth", "Trees", "`tree_.apply`", "`route`", "`leaf_counts`", "Ratio"]
+    header = ["Rows", "Depth", "Trees", "`apply`, same rows", "`apply`, new rows"]
+    header += ["`route`", "`leaf_counts`", "Ratios to `apply`"]
     print_table(header, [measure(*case) for case in CASES])
 
 
