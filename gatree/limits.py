@@ -40,3 +40,6 @@ MAX_SORTED_ROWS = 2**18
 MAX_SPLIT_LEVELS = 254
 #: The most leaves of a model in ``frontier_``, other than the fitted one.
 MAX_FRONTIER_LEAVES = 64
+
+#: The deepest control policy, and the most inputs and actions that it may have.
+MAX_POLICY_DEPTH, MAX_POLICY_INPUTS, MAX_POLICY_ACTIONS = 8, 1024, 1024

@@ -184,7 +184,7 @@ def suspect_trees(draw):
 
 
 def test_fuzzed_trees_get_a_clear_error_or_the_right_answer():
-    end, round_ = time.monotonic() + float(os.environ.get("GATREE_FUZZ_SECONDS", 0)), 0
+    end, round_ = time.monotonic() + float(os.environ.get("GATREE_FUZZ_SECONDS", "0")), 0
     while not round_ or time.monotonic() < end:
         fuzz(round_ := round_ + 1)
 

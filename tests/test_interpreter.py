@@ -58,7 +58,9 @@ for model in gatree.GATreeClassifier(3, random_state=0), gatree.GATreeRegressor(
 def run(folder, *arguments):
     environment = os.environ | {"PYTHONPATH": str(folder.parent / "site"), "CFLAGS": "-O0"}
     command = [sys.executable, *arguments]
-    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    done = subprocess.run(
+        command, cwd=folder, env=environment, capture_output=True, text=True, check=False
+    )
     return done.stderr if done.returncode else ""
 
 
