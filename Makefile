@@ -12,7 +12,7 @@ SWITCHES := b$(GATREE_BOUNDSCHECK)-s$(GATREE_SANITIZE)-o$(GATREE_OPENMP)
 PLAIN := $(VENV)/plain-$(SWITCHES).stamp
 DEV := $(VENV)/dev-$(SWITCHES).stamp
 
-.PHONY: demo test lint test-checked test-sanitized test-install sdist clean
+.PHONY: demo test lint test-checked test-sanitized test-install bench-check sdist clean
 
 demo: $(PLAIN)
 	"$(BIN)/gatree" demo
@@ -50,6 +50,12 @@ FROM ?= sdist wheel git
 
 test-install: sdist
 	bash .ci/test-install $(FROM)
+
+# Each benchmark runs once, at its smallest size. asv keeps its note of the machine in HOME.
+bench-check: $(DEV)
+	cd asv_bench && export HOME="$(abspath $(VENV))" && asv machine --yes >/dev/null && \
+		asv run --python=same --quick --dry-run --show-stderr --launch-method forkserver \
+		--bench "'small'"
 
 sdist: $(DEV)
 	rm -rf dist

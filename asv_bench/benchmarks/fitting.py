@@ -1,0 +1,128 @@
+"""Fits: by the data's shape, by objective, by strategy, and by the form of the input."""
+
+from typing import ClassVar
+
+import numpy as np
+from sklearn import datasets, metrics
+
+from gatree import GATreeClassifier, GATreeRegressor, MultiwayTreeClassifier
+from gatree.search import EvolutionaryProgramming, Genetic, Memetic
+
+from .common import FORMS, ROWS, SIZES, THREADS, Fit, classes, numbers, table
+
+PLAIN = {"split_cost": 0, "min_samples_leaf": 1, "random_state": 0}
+SINGLE = {"n_jobs": 1, "random_state": 0}
+
+
+class Shapes(Fit):
+    """The plain training error."""
+
+    #: Rows, columns, classes and depth.
+    SHAPES: ClassVar = {
+        "small": (150, 4, 3, 3),
+        "depth 3": (20_000, 20, 2, 3),
+        "depth 5": (20_000, 20, 2, 5),
+        "depth 8": (20_000, 20, 2, 8),
+        "depth 12": (20_000, 20, 2, 12),
+        "wide": (1000, 5000, 2, 5),
+        "100 classes": (20_000, 20, 100, 8),
+        "a million rows": (10**6, 20, 2, 5),
+    }
+    param_names, params = ["shape", "threads"], [list(SHAPES), THREADS]
+
+    def setup(self, shape, threads):
+        n_rows, n_columns, n_classes, depth = self.SHAPES[shape]
+        self.model = GATreeClassifier(depth, n_jobs=threads, **PLAIN)
+        self.training = classes(n_rows, n_columns, n_classes)
+        self.held_out = classes(min(n_rows, 20_000), n_columns, n_classes, seed=1)
+
+
+class Bundled(Fit):
+    """The defaults, on scikit-learn's own data."""
+
+    LOADERS: ClassVar = {
+        "small": datasets.load_wine,
+        "breast cancer": datasets.load_breast_cancer,
+        "digits": datasets.load_digits,
+        "diabetes": datasets.load_diabetes,
+    }
+    param_names, params = ["data", "threads"], [list(LOADERS), THREADS]
+
+    def setup(self, data, threads):
+        X, y = self.LOADERS[data](return_X_y=True)
+        estimator = GATreeRegressor if data == "diabetes" else GATreeClassifier
+        self.model = estimator(n_jobs=threads, random_state=0)
+        held = np.arange(len(y)) % 3 == 0
+        self.training, self.held_out = (X[~held], y[~held]), (X[held], y[held])
+
+
+class Objectives(Fit):
+    """Each objective, and each way to weigh or limit, with the error that it aims at."""
+
+    COSTS = np.array([[0, 1, 4], [2, 0, 1], [3, 5, 0]])
+    OPTIONS: ClassVar = {
+        "accuracy": {},
+        "sample_weight": {},
+        "max_leaf_nodes": {"max_depth": 8, "max_leaf_nodes": 12},
+        "cost_matrix": {"cost_matrix": COSTS},
+        "function": {"objective": lambda counts: counts.trace(0, 1, 2) / counts.sum(axis=(1, 2))},
+    } | {name: {"objective": name} for name in ("balanced_accuracy", "f1", "brier", "log_loss")}
+    param_names, params = ["size", "option"], [SIZES, list(OPTIONS)]
+
+    def setup(self, size, option):
+        self.option, self.model = option, GATreeClassifier(**SINGLE | self.OPTIONS[option])
+        self.training, self.held_out = (classes(ROWS[size], 10, 3, seed) for seed in (0, 1))
+        if option == "sample_weight":
+            self.training += (np.random.default_rng(2).lognormal(size=ROWS[size]),)
+
+    def error(self, X, y, weight=None):
+        labels, proba = self.model.predict(X), self.model.predict_proba(X)
+        match self.option:
+            case "cost_matrix":
+                return self.COSTS[y, labels].mean()
+            case "balanced_accuracy":
+                return 1 - metrics.balanced_accuracy_score(y, labels)
+            case "f1":
+                return 1 - metrics.f1_score(y, labels, average="macro")
+            case "brier":
+                return ((proba - np.eye(3)[y]) ** 2).sum(axis=1).mean()
+            case "log_loss":
+                return metrics.log_loss(y, proba)
+        return super().error(X, y, weight)
+
+
+class Regression(Fit):
+    param_names, params = ["size", "smoothing", "threads"], [SIZES, [0, 0.5], THREADS]
+
+    def setup(self, size, smoothing, threads):
+        self.model = GATreeRegressor(smoothing=smoothing, n_jobs=threads, random_state=0)
+        self.training, self.held_out = (numbers(ROWS[size], 10, seed) for seed in (0, 1))
+
+
+class Strategies(Fit):
+    SEARCHES: ClassVar = {
+        "islands": Memetic(n_islands=2),
+        "genetic": Genetic(n_runs=10),
+        "programming": EvolutionaryProgramming(n_generations=300),
+    }
+    param_names, params = ["size", "search", "threads"], [SIZES, list(SEARCHES), THREADS]
+
+    def setup(self, size, search, threads):
+        self.model = GATreeClassifier(3, search=self.SEARCHES[search], n_jobs=threads, **PLAIN)
+        self.training, self.held_out = (classes(ROWS[size], 10, seed=seed) for seed in (0, 1))
+
+
+class Inputs(Fit):
+    param_names, params = ["size", "form"], [SIZES, FORMS]
+
+    def setup(self, size, form):
+        self.model = GATreeClassifier(4, **SINGLE)
+        self.training, self.held_out = (table(form, ROWS[size], seed) for seed in (0, 1))
+
+
+class Multiway(Fit):
+    param_names, params = ["size"], [SIZES]
+
+    def setup(self, size):
+        self.model = MultiwayTreeClassifier(max_depth=4)
+        self.training, self.held_out = (table("pandas", ROWS[size], seed) for seed in (0, 1))
