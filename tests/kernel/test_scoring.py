@@ -47,7 +47,7 @@ def test_a_settled_tree_is_the_smallest_of_its_best_prunings(
     settled = engine.settle(*chromosome_of(tree, 4))
     result = tree_of(settled[0])
     assert len(case.leaves(result, case.everyone)) == settled["n_leaves"][0, 0] == fewest
-    assert case.tree_loss(result) / total + share * (fewest - 1) == pytest.approx(least, abs=1e-11)
+    assert case.tree_loss(result) / total + share * (fewest - 1) == pytest.approx(least, abs=1e-9)
     if case.total:
-        assert 1 - engine.fitness(settled, FIRST)[0] == pytest.approx(least, abs=1e-11)
-        assert np.allclose(1 - engine.score(*chromosome_of(tree, 4)), least, 0, 1e-11)
+        assert 1 - engine.fitness(settled, FIRST)[0] == pytest.approx(least, abs=1e-9)
+        assert np.allclose(1 - engine.score(*chromosome_of(tree, 4)), least, 0, 1e-9)

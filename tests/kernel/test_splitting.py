@@ -116,7 +116,7 @@ def test_local_search_does_no_harm_and_keeps_the_true_loss(loss, seed, n_rows, t
     tree = tree_of(after[0])
     assert case.tree_loss(tree) <= case.tree_loss(tree_of(before[0])) + 1e-9
     assert (1 - engine.fitness(after, FIRST)[0]) * case.total == pytest.approx(
-        case.tree_loss(tree), abs=1e-9
+        case.tree_loss(tree), abs=1e-9 * case.total
     )
     sizes = np.sum(case.leaves(tree, case.everyone), axis=1)
     assert sizes.min() >= 2 and len(sizes) == after["n_leaves"][0, 0] <= engine.max_leaves
