@@ -14,7 +14,7 @@ from gatree.data.snapping import check_splits, to_questions
 from gatree.evolved import EvolvedTree
 from gatree.problems.base import Problem, Setting
 from gatree.problems.classification import OBJECTIVES, Classification
-from gatree.problems.defaults import class_limits
+from gatree.problems.defaults import plain_min_leaf
 from gatree.search.engine import Engine
 from gatree.search.frontier import Frontier
 from gatree.search.judge import Objective
@@ -34,10 +34,11 @@ class GATreeClassifier(EvolvedTree, TreeClassifier):
     max_leaf_nodes : int, optional
         The search is for the best tree within this many leaves, not for a larger one to prune.
     min_samples_leaf : int, float or "auto", default="auto"
-        The fewest rows in a leaf, as a count or a fraction. "auto" is 7, or less on tiny data.
+        The fewest rows in a leaf, as a count or a fraction. "auto" grows with the noise; with a
+        given ``split_cost`` it is 7. It is less on tiny data, and for a small class.
     split_cost : float or "auto", default="auto"
         The loss that a split must save, in rows of average weight: errors, under "accuracy".
-        0 minimises the plain training loss. "auto" grows with the logarithm of the rows.
+        0 minimises the plain training loss. "auto" is about what a split gains by chance.
     objective : str or callable, default="accuracy"
         Or "balanced_accuracy", "f1", "brier" or "log_loss". A function takes confusion matrices
         of shape (n, true, predicted), and returns n scores from 0 to 1; higher is better.
@@ -179,9 +180,12 @@ class GATreeClassifier(EvolvedTree, TreeClassifier):
 
     def _pose(self, setting: Setting, rng: np.random.Generator) -> tuple[Problem, dict[str, Any]]:
         problem = Classification(setting, self.objective, self.class_weight, self.cost_matrix)
-        min_leaf, cost = class_limits(setting.data.class_sizes, problem.shares, problem.kind)
-        min_leaf = self._min_leaf(setting.data.n_rows, min_leaf)
-        cost = cost if isinstance(self.split_cost, str) else float(self.split_cost)
+        data = setting.data
+        if isinstance(self.split_cost, str):
+            min_leaf, cost = problem.auto_limits(rng)
+        else:
+            min_leaf, cost = plain_min_leaf(data.n_rows, data.class_sizes), float(self.split_cost)
+        min_leaf = self._min_leaf(data.n_rows, min_leaf)
         problem.limit(min_leaf, cost)
         classes = setting.training.classes
         return problem, {"classes_": classes, "min_samples_leaf_": min_leaf, "split_cost_": cost}

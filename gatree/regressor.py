@@ -8,7 +8,7 @@ from sklearn.base import RegressorMixin
 from gatree import parameters as rule
 from gatree.evolved import EvolvedTree
 from gatree.problems.base import Problem, Setting
-from gatree.problems.defaults import regression_min_leaf
+from gatree.problems.defaults import plain_min_leaf
 from gatree.problems.regression import Regression
 from gatree.search.strategy import Strategy
 
@@ -80,7 +80,7 @@ time_limit, n_jobs, random_state, verbose
 
     def _pose(self, setting: Setting, rng: np.random.Generator) -> tuple[Problem, dict[str, Any]]:
         n_rows = setting.data.n_rows
-        min_leaf = self._min_leaf(n_rows, regression_min_leaf(n_rows))
+        min_leaf = self._min_leaf(n_rows, plain_min_leaf(n_rows))
         cost = None if isinstance(self.split_cost, str) else float(self.split_cost)
         smoothing = None if isinstance(self.smoothing, str) else float(self.smoothing)
         problem = Regression(setting, min_leaf, cost, smoothing, rng)

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gatree.limits import MAX_PAIRED_CLASSES
+from gatree.problems import defaults
 from gatree.problems.base import Problem, Setting
-from gatree.problems.defaults import SUBSET_SHARE
+from gatree.problems.pilot import Pilot
 from gatree.search.criterion import Kind, class_criterion, class_masses
 from gatree.search.decoding import Layout
 from gatree.search.frontier import Frontier
@@ -61,6 +62,22 @@ class Classification(Problem):
         )
         self.shares = self.masses * self.class_weight / (self.masses * self.class_weight).sum()
 
+    def auto_limits(self, rng: np.random.Generator) -> tuple[int, float]:
+        """Return the "auto" arguments of `limit`."""
+        data, criterion = self.setting.data, self.criterion
+        engine = self.setting.engine(criterion)
+        shares = class_masses(data, criterion.weight) * criterion.factor / criterion.total
+        gini = max(0.0, 1 - float((shares**2).sum()))
+        pilot = Pilot(engine, engine.height, min(3, 1 + data.n_rows // 20), gini, rng)
+        return defaults.class_limits(
+            self.kind,
+            pilot.leaf_shares() * data.n_rows,
+            pilot.noise,
+            pilot.clean_classes(),
+            data.class_sizes,
+            defaults.nats_of_split(data.n_rows, data.n_columns),
+        )
+
     def limit(self, min_leaf: int, split_cost: float) -> None:
         """Set the fewest rows in a leaf, and a split's cost in the loss of average rows."""
         setting, judge = self.setting, None
@@ -68,7 +85,9 @@ class Classification(Problem):
         if self.function is not None:
             scale = setting.data.n_rows / (self.masses * self.class_weight).sum()
             judge = Judge(self.function, setting.weight, self.class_weight * scale, share + 1e-13)
-        criterion = self.criterion.limited(min_leaf, share, SUBSET_SHARE * share)
+        criterion = self.criterion.limited(
+            min_leaf, share, defaults.SUBSET_SHARE[self.kind] * share
+        )
         self.engine = setting.engine(criterion, judge)
 
     def build(self, frontier: Frontier) -> list[tuple[Tree, float]]:
@@ -96,9 +115,9 @@ class Classification(Problem):
         observed /= observed.sum(axis=1, keepdims=True)
         value = observed
         if self.kind == Kind.LOG:
-            # One more row, of all classes in their shares, keeps every probability above 0.
+            # Two more rows, of all classes in their shares, keep every probability above 0.
             n_rows = layout.n_rows[:, None]
-            value = (observed * n_rows + self.shares.clip(1e-12)) / (n_rows + 1)
+            value = observed * n_rows + 2 * self.shares.clip(1e-12)
             value /= value.sum(axis=1, keepdims=True)
         label = value.argmax(axis=1) if self.cost is None else (value @ self.cost).argmin(axis=1)
         impurity = (observed * (1 - observed)).sum(axis=1)

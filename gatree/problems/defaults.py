@@ -1,6 +1,10 @@
-"""The "auto" limits, which keep a tree from fitting noise. docs/guide.md has their evidence."""
+"""The "auto" limits, which keep a tree from fitting noise. docs/defaults.md has their evidence.
 
-from math import log
+Costs are in the loss of average rows. The rules round their logarithms and use no other function
+than the square root, so that they give the same bits on every machine.
+"""
+
+from math import log, sqrt
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,47 +12,73 @@ from numpy.typing import NDArray
 from gatree.search.criterion import Kind
 
 #: What it costs to name a subset of levels: this share of a split's cost for each nat.
-SUBSET_SHARE = 0.15
-
-
-def log_rows(n_rows: int) -> float:
-    """Rounded, so that the last bits of the C library's logarithm cannot change a tree."""
-    return round(log(n_rows), 6)
-
-
-def class_limits(
-    class_sizes: NDArray[np.intp], shares: NDArray[np.float64], kind: Kind
-) -> tuple[int, float]:
-    """Return the fewest rows in a leaf, and a split's cost in the loss of average rows.
-
-    ``shares`` are the classes' shares of the weight. Both limits shrink on tiny data, and for a
-    small class, so that a split which sets it apart cleanly is still made.
-    """
-    n_rows = int(class_sizes.sum())
-    smallest = max(3, int(class_sizes[class_sizes > 0].min()))
-    min_leaf = max(1, min(7, smallest, n_rows // 10))
-    cost = 0.5 * log_rows(n_rows)
-    if kind == Kind.BRIER:
-        cost *= 2 * max(0.1, 1 - float((shares**2).sum()))
-    elif kind == Kind.LOG:
-        cost *= 2
-    return min_leaf, min(cost, 0.6 * smallest, n_rows / 16)
-
-
-def regression_min_leaf(n_rows: int) -> int:
-    """Return the fewest rows in a leaf."""
-    return max(1, min(7, n_rows // 10))
-
-
-def regression_cost(n_rows: int, noise: float, smoothing: float) -> float:
-    """Return a split's cost in variances; ``noise`` is the share that a greedy tree leaves."""
-    return min(noise * log_rows(n_rows) * (1 - smoothing * 2 / 3), n_rows / 16)
-
-
-#: With more rows than this, "auto" does not smooth.
+SUBSET_SHARE = {Kind.ERROR: 0.3, Kind.BRIER: 0.17, Kind.LOG: 0.17, Kind.SQUARED: 0.17}
+#: With this many rows, "auto" does not smooth.
 MAX_ROWS_TO_SMOOTH = 20_000
 
 
+def nats_of_split(n_rows: int, n_columns: int) -> float:
+    """Return the logarithm of the number of splits on offer, less those that are nearly alike."""
+    return round(log(n_columns) + log(n_rows + 1) / 2, 6)
+
+
+def chance_gain(kind: Kind, noise: float, nats: float) -> float:
+    """Return about what the best of the splits gains on pure noise, in Brier or squared loss.
+
+    One split gains a chi-squared variable: of a larger scale with two classes than with many.
+    """
+    scale = noise if kind == Kind.SQUARED else min(noise, 1 - noise)
+    return noise + scale * max(0.0, 2 * nats - 1)
+
+
+def plain_min_leaf(n_rows: int, class_sizes: NDArray[np.intp] | None = None) -> int:
+    """Return the fewest rows in a leaf, if nothing is known about the noise."""
+    return _fitting(7, n_rows, class_sizes)
+
+
+def class_limits(
+    kind: Kind,
+    masses: NDArray[np.float64],
+    noise: float,
+    clean: NDArray[np.bool_],
+    class_sizes: NDArray[np.intp],
+    nats: float,
+) -> tuple[int, float]:
+    """Return the fewest rows in a leaf, and a split's cost, from a pilot tree.
+
+    ``masses`` are its (leaf, class) weights in average rows, ``noise`` is its Brier score, and
+    ``clean`` tells the classes that it sets apart with no error.
+    """
+    n_rows, class_masses = int(class_sizes.sum()), masses.sum(axis=0)
+    row_weights = class_masses / class_sizes.clip(1)
+    # Chance moves the count of errors only where a leaf's two leading classes contest its label.
+    leading = np.argsort(-masses, axis=1, kind="stable")[:, :2]
+    runners_up = np.take_along_axis(masses, leading[:, 1:], axis=1)
+    contested = float((runners_up * row_weights[leading]).sum()) / 2
+    errors = 0.34 * sqrt(contested * nats / sqrt(len(masses)))
+    least = min(0.4 * nats, 0.6 * _smallest(class_sizes))
+    cost = {Kind.ERROR: errors, Kind.BRIER: chance_gain(kind, noise, nats), Kind.LOG: 1.15 * nats}
+    # Tiny data, and a small class that can be set apart, must still get their splits.
+    most = min(n_rows / 16, 0.75 * class_masses[clean & (class_sizes >= 3)].min(initial=np.inf))
+    leaf = (2 if kind == Kind.ERROR else 3) * max(0.4 * nats, errors / max(1, row_weights.max()))
+    min_leaf = _fitting(round(leaf), n_rows, class_sizes)
+    return min_leaf, round(float(min(max(cost[kind], least), most)), 2)
+
+
 def smoothing_share(n_rows: int, noise: float) -> float:
-    """Return the forest's share of the target; ``noise`` is what it leaves on unseen rows."""
-    return min(1.0, 4 * noise) * max(0.0, 1 - n_rows / MAX_ROWS_TO_SMOOTH)
+    """Return the forest's share of the target; ``noise`` is the variance's unexplained share."""
+    return round(min(1.0, 6 * noise) * max(0.0, 1 - n_rows / MAX_ROWS_TO_SMOOTH), 2)
+
+
+def regression_cost(n_rows: int, nats: float, noise: float, smoothing: float) -> float:
+    """Return a split's cost in variances. Smoothed targets have less noise for a split to fit."""
+    return min(1.6 * noise * nats * (1 - smoothing * 2 / 3), n_rows / 16)
+
+
+def _fitting(min_leaf: int, n_rows: int, class_sizes: NDArray[np.intp] | None) -> int:
+    smallest = n_rows if class_sizes is None else _smallest(class_sizes)
+    return max(1, min(min_leaf, n_rows // 10, smallest))
+
+
+def _smallest(class_sizes: NDArray[np.intp]) -> int:
+    return max(3, int(class_sizes[class_sizes > 0].min()))

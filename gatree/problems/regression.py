@@ -7,12 +7,14 @@ from numpy.typing import NDArray
 
 from gatree.problems import defaults
 from gatree.problems.base import Problem, Setting
+from gatree.problems.pilot import Pilot
 from gatree.problems.smoothing import forest_predictions
-from gatree.search.budget import rows_to_evolve_on
 from gatree.search.criterion import squared_criterion
-from gatree.search.engine import Task, new_jobs, new_trees
 from gatree.search.frontier import Frontier
 from gatree.tree import Tree
+
+#: A pilot this deep does not take fine structure for noise.
+NOISE_HEIGHT = 8
 
 
 class Regression(Problem):
@@ -32,38 +34,35 @@ class Regression(Problem):
         self.observed, self.centre, self.scale = _standardised(setting.training.y, self.weight)
         criterion = squared_criterion(self.observed, self.weight)
         self.engine = setting.engine(criterion.limited(min_leaf, 0, 0))
-        noise = self._greedy_noise(rng) if split_cost is None else 0.0
-        self.target, self.smoothing = self.observed, smoothing or 0.0
-        if smoothing or (smoothing is None and n_rows < defaults.MAX_ROWS_TO_SMOOTH):
-            fitted, unseen = forest_predictions(self.engine, self.observed, self.weight, rng)
-            if smoothing is None:
-                errors = float(np.average((unseen - self.observed) ** 2, weights=self.weight))
-                # Targets that one small tree fits closely have no noise to smooth away.
-                errors = min(errors, 2 * (noise if split_cost is None else self._greedy_noise(rng)))
-                self.smoothing = round(defaults.smoothing_share(n_rows, errors), 2)
+        noise = self._noise(rng) if split_cost is None or smoothing != 0 else 0.0
+        if smoothing is None:
+            smoothing = defaults.smoothing_share(n_rows, noise)
+        self.target, self.smoothing = self.observed, smoothing
+        if smoothing:
+            fitted = forest_predictions(self.engine, self.observed, self.weight, noise, rng)
             change = fitted - self.observed
             # Keep the mean, which the forest's random halves would move.
             change -= np.average(change, weights=self.weight)
             self.target = self.observed + self.smoothing * change
             criterion = squared_criterion(self.target, self.weight)
         if split_cost is None:
-            cost = defaults.regression_cost(n_rows, noise, self.smoothing)
+            nats = defaults.nats_of_split(n_rows, setting.data.n_columns)
+            cost = defaults.regression_cost(n_rows, nats, noise, self.smoothing)
         else:
             cost = split_cost / self.scale / self.scale
         self.split_cost = cost * self.scale * self.scale if split_cost is None else split_cost
         share = cost / n_rows / (_variance(self.target, self.weight) or 1.0)
         self.engine = setting.engine(
-            criterion.limited(min_leaf, share, defaults.SUBSET_SHARE * share)
+            criterion.limited(min_leaf, share, defaults.SUBSET_SHARE[criterion.kind] * share)
         )
 
-    def _greedy_noise(self, rng: np.random.Generator) -> float:
-        """Return the share of the variance that a greedy tree leaves."""
-        engine = self.engine.sample(rows_to_evolve_on(self.engine))
-        tree = new_trees(1, engine.height)
-        engine.kernels.run(new_jobs([0], 2**engine.height, rng, task=Task.GROW_GREEDILY), tree)
-        root = tree[0, 0]
-        explained = float(root["leaf_loss"] - root["loss"]) / engine.criterion.total
-        return round(min(1.0, max(0.0, 1 - explained)), 6)
+    def _noise(self, rng: np.random.Generator) -> float:
+        """Return the share of the variance that no split explains."""
+        engine, y = self.engine, self.observed
+        # Small leaves would explain outliers away, but they let a greedy tree fit steps exactly.
+        has_steps = len(np.unique(y[:4096])) <= min(engine.max_leaves, len(y) // 2)
+        min_leaf = 1 if has_steps else defaults.plain_min_leaf(len(y))
+        return Pilot(engine, max(NOISE_HEIGHT, engine.height), min_leaf, 1.0, rng).least_noise()
 
     def build(self, frontier: Frontier) -> list[tuple[Tree, float]]:
         weight = np.ones(len(self.target)) if self.weight is None else self.weight

@@ -1,0 +1,71 @@
+"""One greedy tree, from which the "auto" rules learn how noisy the rows are."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gatree.problems.defaults import chance_gain, nats_of_split
+from gatree.search.engine import Engine, Task, new_jobs, new_trees
+from gatree.search.greedy import impurity_engine
+
+#: A larger pilot would cost more than it tells.
+MAX_ROWS, MAX_HEIGHT = 2**16, 10
+MAX_PRUNINGS = 8
+_GROWN, _PRUNED = 0, 1
+
+
+class Pilot:
+    """A tree grown by impurity on a sample, less the splits that gain no more than chance would.
+
+    ``noise`` is the Brier score, or the share of the variance, that it leaves. The argument is
+    what a single leaf leaves.
+    """
+
+    def __init__(
+        self, engine: Engine, height: int, min_leaf: int, noise: float, rng: np.random.Generator
+    ) -> None:
+        height = min(height, MAX_HEIGHT)
+        sample = engine.sample(MAX_ROWS)
+        self.engine = replace(impurity_engine(sample, min_leaf), height=height)
+        self.noise, self.rng, self.trees = noise, rng, new_trees(2, height)
+        self._run(Task.GROW_GREEDILY, _GROWN)
+        self._prune()
+
+    def least_noise(self) -> float:
+        """Lower the noise, and so what chance gains, until both stay. Clean targets end at 0."""
+        for _ in range(MAX_PRUNINGS):
+            before = self.noise
+            self._prune()
+            if self.noise > 0.99 * before or not self.noise:
+                break
+        return self.noise
+
+    def leaf_shares(self) -> NDArray[np.float64]:
+        """Return the share of all weight that each (leaf, class) has."""
+        return self._shares(_PRUNED)
+
+    def clean_classes(self) -> NDArray[np.bool_]:
+        """Return which classes have one leaf to themselves, before any pruning."""
+        held = self._shares(_GROWN) > 0
+        return (held.sum(axis=0) == 1) & held[held.sum(axis=1) == 1].any(axis=0)
+
+    def _shares(self, slot: int) -> NDArray[np.float64]:
+        criterion = self.engine.criterion
+        sums = self.engine.sum_leaves(self.trees, np.array([slot]), criterion.weight)[0]
+        return sums * criterion.factor / criterion.total
+
+    def _prune(self) -> None:
+        split_cost = self._run(Task.POLISH, _PRUNED)
+        root = self.trees[_PRUNED, 0]
+        loss = root["loss"] - split_cost * int(root["n_leaves"] - 1)
+        self.noise = round(max(0.0, 1 - float(self.engine.fitness_of(loss))), 9)
+
+    def _run(self, task: Task, slot: int) -> int:
+        data, criterion = self.engine.data, self.engine.criterion
+        nats = nats_of_split(data.n_rows, data.n_columns)
+        share = chance_gain(criterion.kind, self.noise, nats) / data.n_rows
+        criterion = criterion.limited(criterion.min_leaf, share * (slot == _PRUNED), share / nats)
+        jobs = new_jobs([slot], 2**self.engine.height, self.rng, task=task, parent=_GROWN)
+        replace(self.engine, criterion=criterion).kernels.run(jobs, self.trees)
+        return criterion.split_cost
