@@ -67,14 +67,17 @@ def fit_and_check(model, X, y, weight):
         model.fit(X, y, weight)
     weight = np.ones(len(y)) if weight is None else weight
     X, y, weight = X[weight > 0], y[weight > 0], weight[weight > 0]
+    shown = weight
     if isinstance(model, GATreeClassifier):
-        weight = weight * _class_weights(model, y, weight)[y]
+        shown = weight * _class_weights(model, y, weight, model.class_weight == "balanced")[y]
+        balanced = "balanced" in (model.class_weight, model.objective[:8])
+        weight = weight * _class_weights(model, y, weight, balanced)[y]
     sizes = list(model.frontier_)
     for size in {*sizes[:: 1 + len(sizes) // 3], model.get_n_leaves()}:
         part = model.frontier_[size]
         assert part.get_n_leaves() == size <= (model.max_leaf_nodes or size)
         assert part.get_depth() <= (model.max_depth or 16)
-        _check_nodes(part, X, y, weight)
+        _check_nodes(part, X, y, shown)
         loss, reported = _mean_loss(part, X, y, weight), model._frontier[size][1]
         scale = _mean_loss(model.frontier_[1], X, y, weight) if 1 in sizes else 0
         assert abs(reported - loss) <= 1e-6 * abs(loss) + 1e-9 * abs(scale) + 1e-12, (
@@ -83,11 +86,11 @@ def fit_and_check(model, X, y, weight):
         )
 
 
-def _class_weights(model, y, weight):
+def _class_weights(model, y, weight, balanced):
     masses = np.bincount(y, weight, len(model.classes_))
     given = model.class_weight if isinstance(model.class_weight, dict) else {}
     factors = np.array([given.get(k, 1.0) for k in model.classes_])
-    if "balanced" in (model.class_weight, model.objective[:8]):
+    if balanced:
         return factors * masses.sum() / np.count_nonzero(masses) / masses.clip(1e-300)
     return factors
 

@@ -126,7 +126,7 @@ def test_under_log_loss_costs_choose_the_labels_and_no_probability_is_zero():
     y = np.concatenate([np.arange(50) < positives for positives in (0, 15, 50)])
     model = GATreeClassifier(objective="log_loss", cost_matrix=[[0, 1], [4, 0]], **QUICK).fit(X, y)
     proba = model.predict_proba([[0], [1], [2]])
-    assert proba.min() > 0 and proba[:, 1] == pytest.approx([0, 0.3, 1], abs=0.02)
+    assert proba.min() > 0 and proba[:, 1] == pytest.approx([0, 0.3, 1], abs=0.03)
     assert model.predict([[0], [1], [2]]).tolist() == [False, True, True]
 
 

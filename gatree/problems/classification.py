@@ -44,7 +44,8 @@ class Classification(Problem):
                 f"take at most {MAX_PAIRED_CLASSES}. Use class_weight, or merge the rare classes."
             )
         self.masses = class_masses(setting.data, setting.weight)
-        self.class_weight = _class_weights(class_weight, classes, self.masses)
+        self.given_weight = _class_weights(class_weight, classes, self.masses)
+        self.class_weight = self.given_weight
         if objective == "balanced_accuracy":
             self.class_weight = _class_weights("balanced", classes, self.masses) * (
                 1 if isinstance(class_weight, str) else self.class_weight
@@ -95,10 +96,13 @@ class Classification(Problem):
         if judge is not None:
             self._merge_equal_labels(frontier)
         sums = self.engine.sum_leaves(frontier.trees, frontier.slots, self.setting.weight)
-        pairs = zip(self._layouts(frontier), sums, strict=True)
+        pairs = list(zip(self._layouts(frontier), sums, strict=True))
         models = [self._fill(layout, leaves * self.class_weight) for layout, leaves in pairs]
         if judge is None:
-            return [(tree, self._mean_loss(tree)) for tree in models]
+            return [
+                (self._as_given(tree, *pair), self._mean_loss(tree))
+                for tree, pair in zip(models, pairs, strict=True)
+            ]
         scores, labels = judge.label(sums, _factors(frontier))
         return [
             (_relabelled(tree, layout, leaf_labels), 1 - float(score))
@@ -131,6 +135,14 @@ class Classification(Problem):
             label.astype(np.int32),
             impurity,
             gaps=layout.gaps,
+        )
+
+    def _as_given(self, tree: Tree, layout: Layout, leaves: NDArray[np.float64]) -> Tree:
+        """An objective's own balancing sets the predictions, but not what is told of the rows."""
+        if self.class_weight is self.given_weight:
+            return tree
+        return replace(
+            self._fill(layout, leaves * self.given_weight), value=tree.value, label=tree.label
         )
 
     def _mean_loss(self, tree: Tree) -> float:

@@ -55,7 +55,8 @@ def class_limits(
     leading = np.argsort(-masses, axis=1, kind="stable")[:, :2]
     runners_up = np.take_along_axis(masses, leading[:, 1:], axis=1)
     contested = float((runners_up * row_weights[leading]).sum()) / 2
-    errors = 0.34 * sqrt(contested * nats / sqrt(len(masses)))
+    # If the pilot found nothing, a split must beat chance by itself.
+    errors = (0.34 if len(masses) > 1 else 0.5) * sqrt(contested * nats / sqrt(len(masses)))
     least = min(0.4 * nats, 0.6 * _smallest(class_sizes))
     cost = {Kind.ERROR: errors, Kind.BRIER: chance_gain(kind, noise, nats), Kind.LOG: 1.15 * nats}
     # Tiny data, and a small class that can be set apart, must still get their splits.
@@ -72,7 +73,8 @@ def smoothing_share(n_rows: int, noise: float) -> float:
 
 def regression_cost(n_rows: int, nats: float, noise: float, smoothing: float) -> float:
     """Return a split's cost in variances. Smoothed targets have less noise for a split to fit."""
-    return min(1.6 * noise * nats * (1 - smoothing * 2 / 3), n_rows / 16)
+    discount = smoothing * 2 / 3 if noise < 0.999 else 0  # With no signal, the forest is noise.
+    return min(1.6 * noise * nats * (1 - discount), n_rows / 16)
 
 
 def _fitting(min_leaf: int, n_rows: int, class_sizes: NDArray[np.intp] | None) -> int:

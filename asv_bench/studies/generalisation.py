@@ -1,0 +1,237 @@
+"""The default trees against a tuned CART on unseen rows: the tables of docs/defaults.md.
+
+python asv_bench/studies/generalisation.py DATA_FOLDER [--jobs 2] [--cache FOLDER] [--only TABLE]
+"""
+
+import argparse
+import warnings
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from datasets import load, names, print_table
+from joblib import Memory, Parallel, delayed
+from noisy_tables import N_TEST, N_TRAIN, SIGNALS, generate, spoil
+from sklearn.metrics import log_loss, roc_auc_score
+from sklearn.model_selection import KFold, StratifiedKFold
+from tuned_cart import fit_tuned_cart, losses_by_leaves, new_cart, one_hot
+
+from gatree import GATreeClassifier, GATreeRegressor
+
+CLASSIFICATION = ("paper", "mixed", "optimal")
+RISK = ("adult", "compas", "german_credit", "telco_churn", "htru", "wilt")
+#: Too wide to draw small tables from in little time, or second versions of other sets.
+NOT_SMALL = ("paper/avila", "paper/madelon", "paper/parkinson", "paper/segment", "optimal/skin")
+N_DRAWS = 10
+TABLES = ("classification", "regression", "risk", "small", "generated", "frontier")
+LEAVES = "Leaves, CART / gatree"
+COMPARISON = ("gatree", "Gain", LEAVES)
+SUMMARY = ("CART", "gatree", "Mean gain", "Median", "Worst", "Wins / losses", LEAVES)
+
+
+def half_of(sets: list[str]) -> dict[str, str]:
+    """Deal the sets out in alphabetical order; two versions of one set stay together."""
+    order = sorted({Path(name).name for name in sets})
+    return {name: "AB"[order.index(Path(name).name) % 2] for name in sets}
+
+
+def read(folder: Path, name: str) -> tuple[pd.DataFrame, np.ndarray]:
+    """Return a set's features, and its target or class codes."""
+    X, y = load(folder, name)
+    return X, y.to_numpy() if name.startswith("regression") else pd.factorize(y, sort=True)[0]
+
+
+def trials(folder: Path, name: str, metric: str, form: str, seed: int = 0) -> Iterator[tuple]:
+    """Yield training and test rows: five "folds", or "small", "spoilt" or "generated" draws."""
+    if form != "generated":
+        X, y = read(folder, name)
+    if form == "folds":
+        folds = (KFold if metric == "r2" else StratifiedKFold)(5, shuffle=True, random_state=seed)
+        for train, test in folds.split(X, y):
+            yield X.iloc[train], y[train], X.iloc[test], y[test]
+        return
+    for draw in range(seed * N_DRAWS, (seed + 1) * N_DRAWS):
+        if form == "generated":
+            X, y = generate(name, draw, classify=metric != "r2")
+        rows = np.random.default_rng(draw).permutation(len(y))[: N_TRAIN + N_TEST]
+        some, target = X.iloc[rows], y[rows]
+        if form == "spoilt":
+            some, target = spoil(some, target, draw + 1)
+        n = min(N_TRAIN, len(rows) * 2 // 3)
+        yield some[:n], target[:n], some[n:], target[n:]
+
+
+def new_gatree(metric: str, **parameters) -> GATreeClassifier | GATreeRegressor:
+    """Return the estimator for a metric, with its defaults."""
+    if metric == "r2":
+        return GATreeRegressor(n_jobs=1, random_state=0, **parameters)
+    return GATreeClassifier(objective=metric, n_jobs=1, random_state=0, **parameters)
+
+
+def scores(model, X: pd.DataFrame, y: np.ndarray, metric: str) -> list[float]:
+    """Return the accuracy or R² in points, or else the log loss and the AUC."""
+    if metric != "log_loss":
+        return [100 * model.score(X, y)]
+    risk = model.predict_proba(X)[:, 1]
+    return [log_loss(y, risk), roc_auc_score(y, risk)]
+
+
+def held_out(learner: str, depth: int, folder: Path, name: str, metric: str, *draws) -> np.ndarray:
+    """Return the mean scores of "cart" or "gatree" on a set's trials, and its mean leaves."""
+    warnings.filterwarnings("ignore", "The tree is a single leaf")
+    results = []
+    for X, y, X_test, y_test in trials(folder, name, metric, *draws):
+        if learner == "cart":
+            model = fit_tuned_cart(X, y, metric, depth)
+            tree = model[-1]
+        else:
+            model = tree = new_gatree(metric, max_depth=depth).fit(X, y)
+        results.append([*scores(model, X_test, y_test, metric), tree.get_n_leaves()])
+    return np.mean(results, axis=0)
+
+
+def frontier_ratios(folder: Path, name: str) -> np.ndarray:
+    """Return the training loss of each frontier model over that of CART with as many leaves."""
+    X, y = read(folder, name)
+    metric = "r2" if name.startswith("regression") else "accuracy"
+    plain = {"smoothing": 0} if metric == "r2" else {}
+    model = new_gatree(metric, max_depth=4, **plain).fit(X, y)
+    cells = one_hot(X).fit_transform(X)
+    cart = new_cart(metric, max_depth=4, max_leaf_nodes=16)
+    cart.set_params(min_samples_leaf=model.min_samples_leaf_).fit(cells, y)
+    sizes = [size for size in model.frontier_ if size > 1]
+    errors = np.array([model.frontier_[size].predict(X) - y for size in sizes])
+    ours = (errors**2 if metric == "r2" else errors != 0).sum(axis=1)
+    carts = losses_by_leaves(cart, cells, y, metric).take(np.subtract(sizes, 1), mode="clip")
+    return np.divide(ours, carts, out=np.ones(len(sizes)), where=ours != carts)
+
+
+class Study:
+    """The tables, each of which a public method prints."""
+
+    def __init__(self, folder: Path, jobs: int, cache: Path | None) -> None:
+        self.folder, self.parallel = folder, Parallel(jobs)
+        self.learners = {"cart": Memory(cache, verbose=0).cache(held_out), "gatree": held_out}
+        self.sets = {"accuracy": names(folder, *CLASSIFICATION), "r2": names(folder, "regression")}
+        self.half = half_of(self.sets["accuracy"]) | half_of(self.sets["r2"])
+
+    def classification(self) -> None:
+        """Accuracy in percent, at depths 4 and 6."""
+        self._by_set("accuracy", [4, 6])
+
+    def regression(self) -> None:
+        """R² times 100, at depth 4."""
+        self._by_set("r2", [4])
+
+    def risk(self) -> None:
+        """Log loss and AUC with objective="log_loss", at depth 4."""
+        sets = [name for name in self.sets["accuracy"] if Path(name).name in RISK]
+        results = self._compare(sets, "log_loss", 4, "folds")
+        measures = ("log loss", "AUC", "leaves")
+        print_table(
+            ["Set", *(f"{who} {what}" for what in measures for who in ("CART", "gatree"))],
+            (
+                [name, *(f"{x:.4f}" for x in row.T[:2].flat), *(f"{x:.1f}" for x in row[:, 2])]
+                for name, row in zip([*sets, "Mean"], [*results, results.mean(0)], strict=True)
+            ),
+        )
+
+    def small(self) -> None:
+        """Gains in accuracy and in R² times 100 from 300 training rows, at depth 4."""
+        rows = []
+        for metric, label in (("accuracy", "Classes"), ("r2", "Regression")):
+            for form, words in (("small", "as they are"), ("spoilt", "spoilt")):
+                sets = [name for name in self.sets[metric] if name not in NOT_SMALL]
+                results = self._compare(sets, metric, 4, form)
+                for half in "AB":
+                    chosen = [self.half[name] == half for name in sets]
+                    rows.append([f"{label}, half {half}, {words}", *_summary(results[chosen])])
+        print_table(["Tables", *SUMMARY], rows)
+
+    def generated(self) -> None:
+        """Accuracy and R² times 100 on generated tables of 300 training rows, at depth 4."""
+        both = [self._compare(SIGNALS, m, 4, "generated", 1) for m in ("accuracy", "r2")]
+        print_table(
+            ["Signal", "CART accuracy", *COMPARISON, "CART R²", *COMPARISON],
+            ([name, *_cells(a), *_cells(b)] for name, a, b in zip(SIGNALS, *both, strict=True)),
+        )
+
+    def frontier(self) -> None:
+        """The training loss of frontier models, over that of CART with as many leaves."""
+        rows = []
+        for metric, label in (("accuracy", "Errors"), ("r2", "Squared error")):
+            sets = self.sets[metric]
+            each = self.parallel(delayed(frontier_ratios)(self.folder, name) for name in sets)
+            ratios = np.concatenate(each).round(9)
+            counts = [np.count_nonzero(np.sign(ratios - 1) == sign) for sign in (-1, 0, 1)]
+            worse = [name for name, r in zip(sets, each, strict=True) if (r.round(9) > 1).any()]
+            spread = f"{np.median(ratios):.3f}", f"{ratios.max():.3f}"
+            rows.append([label, *counts, *spread, ", ".join(worse) or "none"])
+        print_table(["Loss", "Lower", "Equal", "Higher", "Median", "Worst", "Higher on"], rows)
+
+    def _by_set(self, metric: str, depths: list[int]) -> None:
+        sets = self.sets[metric]
+        results = {depth: self._compare(sets, metric, depth, "folds") for depth in depths}
+        halves = np.array([self.half[name] for name in sets])
+        groups = {"all": halves != "", "half A": halves == "A", "half B": halves == "B"}
+        print_table(
+            ["Sets", *SUMMARY],
+            (
+                [f"Depth {depth}, {group}", *_summary(results[depth][chosen])]
+                for depth in depths
+                for group, chosen in groups.items()
+            ),
+        )
+        print_table(
+            ["Set", "Half", *(x for d in depths for x in (f"CART, depth {d}", *COMPARISON))],
+            (
+                [name, self.half[name], *(x for d in depths for x in _cells(results[d][i]))]
+                for i, name in enumerate(sets)
+            ),
+        )
+
+    def _compare(self, sets: Sequence[str], metric: str, depth: int, *draws) -> np.ndarray:
+        """Return results by (set, learner, measure)."""
+        results = self.parallel(
+            delayed(run)(learner, depth, self.folder, name, metric, *draws)
+            for name in sets
+            for learner, run in self.learners.items()
+        )
+        return np.reshape(results, (len(sets), 2, -1))
+
+
+def _cells(result: np.ndarray) -> list[str]:
+    (cart, cart_leaves), (ours, leaves) = result
+    return [
+        f"{cart:.1f}",
+        f"{ours:.1f}",
+        f"{ours - cart:+.1f}",
+        f"{cart_leaves:.1f} / {leaves:.1f}",
+    ]
+
+
+def _summary(results: np.ndarray) -> list[str]:
+    gains = results[:, 1, 0] - results[:, 0, 0]
+    cart, ours, _, leaves = _cells(results.mean(axis=0))
+    spread = [f"{x:+.2f}" for x in (gains.mean(), np.median(gains), gains.min())]
+    return [cart, ours, *spread, f"{sum(gains > 0)} / {sum(gains < 0)}", leaves]
+
+
+def main() -> None:
+    """Print each table under its heading in the docs."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--jobs", type=int, default=1, help="processes, each with one thread")
+    parser.add_argument("--cache", type=Path, help="a folder that keeps CART's results")
+    parser.add_argument("--only", nargs="+", choices=TABLES, default=TABLES)
+    arguments = parser.parse_args()
+    study = Study(arguments.folder, arguments.jobs, arguments.cache)
+    for name in arguments.only:
+        table = getattr(study, name)
+        print(f"### {name.capitalize()}\n\n{table.__doc__}\n")
+        table()
+
+
+if __name__ == "__main__":
+    main()
