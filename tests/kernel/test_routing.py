@@ -52,7 +52,12 @@ def test_leaves_sum_the_weights_and_targets_of_their_rows(seed, n_rows, height):
 
 
 @settings(max_examples=40)
-@given(SEEDS, ROW_COUNTS, st.sampled_from([np.float32, np.float64]), st.sampled_from("CF"))
+@given(
+    SEEDS,
+    ROW_COUNTS | st.integers(500, 520),
+    st.sampled_from([np.float32, np.float64]),
+    st.sampled_from("CF"),
+)
 def test_a_fitted_tree_sends_values_where_a_plain_walk_does(seed, n_rows, dtype, order):
     rng = np.random.default_rng(seed)
     numbers = np.array([-np.inf, -1, -0.0, 0.1, 1, 2**24 + 1, np.inf, np.nan])
