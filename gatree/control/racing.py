@@ -74,7 +74,12 @@ class Controllers:
     def replace(self, offspring: list[Contestant]) -> None:
         """Keep the best trees that differ, both in their returns and in more than thresholds."""
         trees = _ranked(self.members + offspring, self.episodes)
-        trees = _distinct(trees, lambda tree: tuple(tree.returns[seed] for seed in self.episodes))
+        # Equal returns in every episode, as at a cap, show neither that two trees are alike nor
+        # that they are as good. The longer record is then the better evidence.
+        records = {tree: tuple(tree.returns[seed] for seed in self.episodes) for tree in trees}
+        is_flat = {tree: len(set(record)) == 1 for tree, record in records.items()}
+        trees.sort(key=lambda tree: (-tree.mean(self.episodes), -len(tree.returns) * is_flat[tree]))
+        trees = _distinct(trees, lambda tree: tree if is_flat[tree] else records[tree])
         trees = _distinct(trees, lambda tree: tuple(tree.genes[["feature", "action"]].tolist()))
         self.members = trees[:N_MEMBERS]
         self.fitness = np.array([tree.mean(self.episodes) for tree in self.members])
