@@ -8,7 +8,7 @@ from gatree import _core
 from gatree.control import evolve_policy, racing
 
 gymnasium = pytest.importorskip("gymnasium")
-from gymnasium import spaces  # noqa: E402
+from gymnasium import spaces
 
 BOX = {"bounds": [(-1, 1), (0, 100)], "n_actions": 3}
 
@@ -74,7 +74,7 @@ def test_it_learns_the_rule_from_a_plain_function():
 
 
 def test_exported_code_and_a_pickle_act_as_the_policy(policy):
-    exec(policy.export("python"), names := {})
+    exec(policy.export("python"), names := {})  # noqa: S102
     copy = pickle.loads(pickle.dumps(policy))
     at_thresholds = np.repeat(policy.tree_.splits["threshold"], 2).reshape(-1, 2)
     for tilt, heat in [*questions(2), *at_thresholds]:

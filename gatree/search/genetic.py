@@ -110,7 +110,9 @@ class Genetic(Strategy):
             ]
         )
         at_once = max(1, GENES_AT_ONCE // (self._size << engine.height))
-        at_once = min(at_once, ceil(len(seeds) / count_workers()))
+        if (n_workers := count_workers()) > 1:
+            # With several batches each, workers end together, and Ctrl-C finds some results.
+            at_once = min(at_once, ceil(len(seeds) / (4 * n_workers)))
         batches = [seeds[start : start + at_once] for start in range(0, len(seeds), at_once)]
         with spreading(engine, len(batches)) as run:
             outcomes = run([partial(run_batch, self, carts, batch) for batch in batches], monitor)

@@ -51,6 +51,7 @@ def evolve_islands(
             migrants = [island.best(engine) for island in islands]
             for index, island in enumerate(islands):
                 island.admit(engine, migrants[index - 1])
+    islands[0].people.engine = engine
     for island in islands[1:]:
         islands[0].admit(engine, island.best(engine))
     return islands[0].people, side_by_side([island.history for island in islands], len(islands))

@@ -9,7 +9,7 @@ import pytest
 from sklearn.datasets import make_classification
 
 from gatree import GATreeClassifier
-from gatree.search import Genetic, Memetic, genetic, islands
+from gatree.search import Genetic, Memetic, genetic, islands, memetic
 from gatree.search.judge import f1
 
 X, y = make_classification(600, 8, n_informative=6, flip_y=0.1, random_state=0)
@@ -138,6 +138,13 @@ def test_ctrl_c_leaves_the_best_tree_so_far(n_jobs, tmp_path):
     ):
         model.fit(X, y)
     assert set(model.predict(X)) <= {0, 1}
+
+
+def test_islands_that_evolve_on_a_sample_end_on_all_rows(monkeypatch):
+    monkeypatch.setattr(memetic, "rows_to_evolve_on", lambda engine: 200)
+    model = model_for(SEARCHES[0], split_cost=0).fit(X, y)
+    assert model.tree_.n_rows[0] == len(y)
+    assert model.score(X, y) >= model.history_["best"][-1] - 1e-9
 
 
 def test_the_size_of_a_batch_of_runs_changes_neither_tree_nor_history(monkeypatch):
