@@ -69,7 +69,8 @@ class Classification(Problem):
         engine = self.setting.engine(criterion)
         shares = class_masses(data, criterion.weight) * criterion.factor / criterion.total
         gini = max(0.0, 1 - float((shares**2).sum()))
-        pilot = Pilot(engine, engine.height, min(3, 1 + data.n_rows // 20), gini, rng)
+        inflation = defaults.inflation(shares, data.class_sizes)
+        pilot = Pilot(engine, engine.height, min(3, 1 + data.n_rows // 20), gini, rng, inflation)
         return defaults.class_limits(
             self.kind,
             pilot.leaf_shares() * data.n_rows,

@@ -31,6 +31,11 @@ def chance_gain(kind: Kind, noise: float, nats: float) -> float:
     return noise + scale * max(0.0, 2 * nats - 1)
 
 
+def inflation(shares: NDArray[np.float64], class_sizes: NDArray[np.intp]) -> float:
+    """Return how much more chance gains when the classes' shares of weight and of rows differ."""
+    return float((shares**2 / class_sizes.clip(1)).sum() * class_sizes.sum())
+
+
 def plain_min_leaf(n_rows: int, class_sizes: NDArray[np.intp] | None = None) -> int:
     """Return the fewest rows in a leaf, if nothing is known about the noise."""
     return _fitting(7, n_rows, class_sizes)
@@ -58,12 +63,15 @@ def class_limits(
     # If the pilot found nothing, a split must beat chance by itself.
     errors = (0.34 if len(masses) > 1 else 0.5) * sqrt(contested * nats / sqrt(len(masses)))
     least = min(0.4 * nats, 0.6 * _smallest(class_sizes))
-    cost = {Kind.ERROR: errors, Kind.BRIER: chance_gain(kind, noise, nats), Kind.LOG: 1.15 * nats}
+    cost = errors
+    if kind != Kind.ERROR:
+        cost = 1.15 * nats if kind == Kind.LOG else chance_gain(kind, noise, nats)
+        cost *= inflation(class_masses / n_rows, class_sizes)
     # Tiny data, and a small class that can be set apart, must still get their splits.
     most = min(n_rows / 16, 0.75 * class_masses[clean & (class_sizes >= 3)].min(initial=np.inf))
     leaf = (2 if kind == Kind.ERROR else 3) * max(0.4 * nats, errors / max(1, row_weights.max()))
     min_leaf = _fitting(round(leaf), n_rows, class_sizes)
-    return min_leaf, round(float(min(max(cost[kind], least), most)), 2)
+    return min_leaf, round(float(min(max(cost, least), most)), 2)
 
 
 def smoothing_share(n_rows: int, noise: float) -> float:

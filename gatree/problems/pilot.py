@@ -19,16 +19,23 @@ class Pilot:
     """A tree grown by impurity on a sample, less the splits that gain no more than chance would.
 
     ``noise`` is the Brier score, or the share of the variance, that it leaves. The argument is
-    what a single leaf leaves.
+    what a single leaf leaves. See `defaults.inflation` for the last argument.
     """
 
     def __init__(
-        self, engine: Engine, height: int, min_leaf: int, noise: float, rng: np.random.Generator
+        self,
+        engine: Engine,
+        height: int,
+        min_leaf: int,
+        noise: float,
+        rng: np.random.Generator,
+        inflation: float = 1.0,
     ) -> None:
         height = min(height, MAX_HEIGHT)
         sample = engine.sample(MAX_ROWS)
         self.engine = replace(impurity_engine(sample, min_leaf), height=height)
         self.noise, self.rng, self.trees = noise, rng, new_trees(2, height)
+        self.inflation = inflation
         self._run(Task.GROW_GREEDILY, _GROWN)
         self._prune()
 
@@ -46,9 +53,18 @@ class Pilot:
         return self._shares(_PRUNED)
 
     def clean_classes(self) -> NDArray[np.bool_]:
-        """Return which classes have one leaf to themselves, before any pruning."""
-        held = self._shares(_GROWN) > 0
-        return (held.sum(axis=0) == 1) & held[held.sum(axis=1) == 1].any(axis=0)
+        """Return which classes one threshold sets apart, or one leaf before any pruning."""
+        held, data = self._shares(_GROWN) > 0, self.engine.data
+        clean = (held.sum(axis=0) == 1) & held[held.sum(axis=1) == 1].any(axis=0)
+        present = np.flatnonzero(data.class_sizes)
+        starts = (data.class_sizes.cumsum() - data.class_sizes)[present]
+        ranks = data.by_column[:, : data.n_rows]
+        low, high = (f.reduceat(ranks, starts, axis=1) for f in (np.minimum, np.maximum))
+        if len(present) > 1:
+            # A class lies above the second highest top, or below the second lowest bottom.
+            apart = (low > np.sort(high)[:, -2:-1]) | (high < np.sort(low)[:, 1:2])
+            clean[present] |= apart.any(axis=0)
+        return clean
 
     def _shares(self, slot: int) -> NDArray[np.float64]:
         criterion = self.engine.criterion
@@ -64,7 +80,7 @@ class Pilot:
     def _run(self, task: Task, slot: int) -> int:
         data, criterion = self.engine.data, self.engine.criterion
         nats = nats_of_split(data.n_rows, data.n_columns)
-        share = chance_gain(criterion.kind, self.noise, nats) / data.n_rows
+        share = self.inflation * chance_gain(criterion.kind, self.noise, nats) / data.n_rows
         criterion = criterion.limited(criterion.min_leaf, share * (slot == _PRUNED), share / nats)
         jobs = new_jobs([slot], 2**self.engine.height, self.rng, task=task, parent=_GROWN)
         replace(self.engine, criterion=criterion).kernels.run(jobs, self.trees)
