@@ -56,11 +56,6 @@ ROWS_IN_STEP, ROWS_IN_BLOCK, ROWS_IN_PIECE = STEP, BLOCK, PIECE
 cdef double[::1] log_factorial = np.array([round(lgamma(n + 1), 4) for n in range(N_CODES + 1)])
 
 simd.gt_level = simd.gt_best_level()
-TUNE = np.zeros(2048)
-TUNE[:27] = [768,32,4,512,2,2,32,4,1,2,4,128,5,1,.3,.8,1,.5,.6,.3,16,4,.25,.6,.4,.2,4]
-TUNE[32:43] = [1,0,3,1,.5,.5,0,0,0,0,0]
-TUNE[48:59] = [2,1,1,2,2,1,1,1,.5,.5,.5]
-TUNE[64:75] = [1,1,1,2,2,1,1,1,.5,.5,.5]
 
 
 def openmp_threads():
@@ -193,9 +188,7 @@ cdef class Kernels:
 
     def __init__(self, data, criterion, int height, int n_threads, Stop stop):
         cdef Work work
-        cdef double[::1] tune = TUNE
         self.arrays, self.n_threads = [data, criterion, stop], n_threads
-        work.tune = &tune[0]
         work.ranks.by_column = <const uint16_t*>address(data.by_column)
         work.ranks.by_row = <const uint16_t*>address(data.by_row)
         work.ranks.values = <const double*>address(data.values)

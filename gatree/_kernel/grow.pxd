@@ -11,8 +11,8 @@ from gatree._kernel.nodes cimport (
 from gatree._kernel.rng cimport random_below
 from gatree._kernel.route cimport first_row, split_rows
 from gatree._kernel.sample cimport Proposal, no_proposal, open_channels
-from gatree._kernel.simd cimport LANES, Chunk, popcount
-from gatree._kernel.stump cimport best_of_feature, search_features
+from gatree._kernel.simd cimport Chunk, popcount
+from gatree._kernel.stump cimport exact_split, search_features
 from gatree._kernel.work cimport Rows, Work, column_of, stopped
 
 
@@ -46,7 +46,8 @@ cdef inline int random_rank(Work* work, const Rows* rows, int feature) noexcept 
     return column_of(work, feature)[first_row(chunk, bits)]
 
 
-cdef inline Question random_question(Work* work, const Rows* rows, int feature) noexcept nogil:
+cdef inline Question random_question(Work* work, const Rows* rows) noexcept nogil:
+    cdef int feature = random_below(&work.random, work.ranks.n_features)
     cdef int rank = random_rank(work, rows, feature)
     cdef Question question = subset_question(feature)
     if work.ranks.n_levels[feature]:
@@ -60,47 +61,39 @@ cdef inline Question random_question(Work* work, const Rows* rows, int feature) 
 
 
 cdef inline Question greedy_question(
-    Work* work, const Rows* rows, int height, const Growth* growth
+    Work* work, const Rows* rows, int levels, const Growth* growth
 ) noexcept nogil:
-    cdef Loss impurity = impurity_of(&work.loss)
+    """The split for a node that has `levels` of growth ahead of it."""
+    cdef bint is_last = growth.method == FARSIGHTED and levels <= 2
+    cdef Loss loss = work.loss if is_last else impurity_of(&work.loss)
     cdef Proposal best = no_proposal()
     if growth.method == EXACT:
-        return best_of_feature(work, &impurity, rows, 0, work.ranks.n_features).question
-    if growth.method == FARSIGHTED and height == 2:
-        return look_ahead(work, &work.loss, rows, growth.hint, work.height, <int>work.tune[10])
-    open_channels(work, &impurity, rows)
+        return exact_split(work, &loss, rows).question
+    if is_last and levels == 2:
+        return look_ahead(work, &loss, rows, growth.hint, 6)
+    open_channels(work, &loss, rows)
     if work.sample.n_channels > 1:
-        search_features(work, &impurity, rows, growth.share, 1, &best)
+        search_features(work, &loss, rows, 1 if is_last else growth.share, 1, &best)
     return best.question
 
 
 cdef inline void grow_under(
-    Work* work, const Question* question, Node* node, int height, const Rows* rows,
+    Work* work, const Question* question, Node* node, int height, int levels, const Rows* rows,
     const Growth* growth,
 ) noexcept nogil:
     cdef Rows left, right
     node.question, node.key = question[0], 0
     if question.feature != LEAF:
         split_rows(work, question, rows, &left, &right)
-        grow(work, left_of(node), height - 1, &left, growth)
-        grow(work, right_of(node, height), height - 1, &right, growth)
+        grow(work, left_of(node), height - 1, levels - 1, &left, growth)
+        grow(work, right_of(node, height), height - 1, levels - 1, &right, growth)
 
 
 cdef inline void grow(
-    Work* work, Node* node, int height, const Rows* rows, const Growth* growth
+    Work* work, Node* node, int height, int levels, const Rows* rows, const Growth* growth
 ) noexcept nogil:
+    """Grow `levels` of splits, in a subtree that has room for `height`."""
     cdef Question question = subset_question(LEAF)
-    if height and rows.count >= 2 * work.loss.min_leaf and not stopped(work):
-        if height == 1 and growth.method == FARSIGHTED:
-            question = stump_question(work, rows, growth)
-        else:
-            question = greedy_question(work, rows, height, growth)
-    grow_under(work, &question, node, height, rows, growth)
-
-
-cdef inline Question stump_question(Work* work, const Rows* rows, const Growth* growth) noexcept nogil:
-    cdef Proposal best = no_proposal()
-    open_channels(work, &work.loss, rows)
-    if work.sample.n_channels > 1:
-        search_features(work, &work.loss, rows, 1, 1, &best)
-    return best.question
+    if levels and rows.count >= 2 * work.loss.min_leaf and not stopped(work):
+        question = greedy_question(work, rows, levels, growth)
+    grow_under(work, &question, node, height, levels, rows, growth)

@@ -2,11 +2,13 @@
 
 from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint64_t
 
-from gatree._kernel.grow cimport EXACT, FARSIGHTED, GREEDY, Growth, grow, grow_under, random_question
+from gatree._kernel.grow cimport (
+    EXACT, FARSIGHTED, GREEDY, Growth, grow, grow_under, random_question,
+)
 from gatree._kernel.nodes cimport LEAF, Node, Question
 from gatree._kernel.polish cimport polish
 from gatree._kernel.prune cimport prune
-from gatree._kernel.rng cimport mix, random_below
+from gatree._kernel.rng cimport mix
 from gatree._kernel.route cimport divide
 from gatree._kernel.settle cimport settle
 from gatree._kernel.vary cimport climb, explore
@@ -33,7 +35,7 @@ cdef struct Job:
     double share  # of the features that greedy growth may use at each node
     int32_t max_leaves
     int32_t bag  # the row of `bags` to grow on, or -1 for all rows
-    int32_t thinning
+    int32_t thinning  # see Work
     int64_t spent  # the work that it took
 
 
@@ -59,11 +61,10 @@ cdef inline void sketch_tree(Work* work, const Job* job, const uint64_t* bag) no
             work.masks[i] = rows.chunks[i].bits & bag[rows.chunks[i].word]
         divide(work, &work.all_rows, work.masks, &rows, &others)
     if job.task == GROW_AT_RANDOM and rows.count:
-        growth.method = FARSIGHTED
-        question = random_question(work, &rows, random_below(&work.random, work.ranks.n_features))
-        grow_under(work, &question, work.sketch, work.height, &rows, &growth)
+        growth.method, question = FARSIGHTED, random_question(work, &rows)
+        grow_under(work, &question, work.sketch, work.height, work.height, &rows, &growth)
     else:
-        grow(work, work.sketch, work.height, &rows, &growth)
+        grow(work, work.sketch, work.height, work.height, &rows, &growth)
 
 
 cdef inline void run_job(

@@ -28,7 +28,7 @@ cdef inline void add_lane(Bins* bins, int feature) noexcept nogil:
     bins.histogram.n_lanes += 1
 
 
-cdef inline void choose_lanes(Work* work, Bins* bins, const Node* hint, int height) noexcept nogil:
+cdef inline void choose_lanes(Work* work, Bins* bins, const Node* hint) noexcept nogil:
     """Take all features if they fit, or else some that `hint` uses and the rest at random."""
     cdef const Node* node
     cdef int level, _attempt
@@ -37,7 +37,7 @@ cdef inline void choose_lanes(Work* work, Bins* bins, const Node* hint, int heig
         return
     bins.histogram.n_lanes = 0
     for _attempt in range(LANES // 4):
-        node, level = hint, height
+        node, level = hint, work.height
         while not is_leaf(node) and bins.histogram.n_lanes < LANES // 2:
             add_lane(bins, node.question.feature)
             node = right_of(node, level) if random_below(&work.random, 2) else left_of(node)
@@ -47,7 +47,9 @@ cdef inline void choose_lanes(Work* work, Bins* bins, const Node* hint, int heig
     gather_lanes(work, bins)
 
 
-cdef inline double best_score(Work* work, const Loss* loss, Histogram* side, float* mass) noexcept nogil:
+cdef inline double best_score(
+    Work* work, const Loss* loss, Histogram* side, float* mass
+) noexcept nogil:
     """The score of one side: of its best split, or of a leaf if no split pays."""
     cdef Scores scores
     cdef double* sums = work.sides
@@ -93,13 +95,14 @@ cdef inline Question question_at(Work* work, int feature, int cut) noexcept nogi
     cdef int code
     if not work.ranks.n_levels[feature]:
         return threshold_question(feature, cut, True)
-    for code in range(not work.ranks.has_missing[feature], min(cut, work.ranks.n_levels[feature] + 1)):
+    cut = min(cut, work.ranks.n_levels[feature] + 1)
+    for code in range(not work.ranks.has_missing[feature], cut):
         flip_code(question.subset, code)
     return question
 
 
 cdef inline Question look_ahead(
-    Work* work, const Loss* loss, const Rows* rows, const Node* hint, int its_height, int n_roots
+    Work* work, const Loss* loss, const Rows* rows, const Node* hint, int n_roots
 ) noexcept nogil:
     """Try `n_roots` features for the upper split."""
     cdef Bins bins
@@ -110,15 +113,15 @@ cdef inline Question look_ahead(
     cdef int roots[LANES]
     cdef float* counts = work.histograms + MAX_CELLS
     cdef Question question = subset_question(LEAF)
-    cdef int i, k, n, lane, bin, added, phase, stride = <int>work.tune[5]
+    cdef int i, k, n, lane, bin, added, phase
     cdef float left_mass, right_mass
     cdef double score, best = -1e300
     open_channels(work, loss, rows)
     if work.sample.n_channels < 2:
         return question
     draw_sample(work, loss, rows)
-    plan_bins(work, loss, &bins, min(<int>work.tune[6], 8 + work.sample.n_rows // (<int>work.tune[7] * work.sample.n_channels)))
-    choose_lanes(work, &bins, hint, its_height)
+    plan_bins(work, loss, &bins, min(32, 8 + work.sample.n_rows // (10 * work.sample.n_channels)))
+    choose_lanes(work, &bins, hint)
     fill_bins(work, &bins)
     n = bins.histogram.n_channels
     left = right = bins.histogram
@@ -130,7 +133,7 @@ cdef inline Question look_ahead(
         roots[i], roots[k] = roots[k], roots[i]
     for i in range(min(n_roots, left.n_lanes)):
         lane, added = roots[i], 0
-        phase = random_below(&work.random, stride)
+        phase = random_below(&work.random, 2)
         sort_by_bin(work, &bins, lane, ends)
         clear(work, &bins, counts)
         memset(left_total, 0, n * sizeof(float))
@@ -140,8 +143,10 @@ cdef inline Question look_ahead(
             for k in range(n):
                 left_total[k] += work.histograms[(bin * n + k) * LANES + lane]
                 right_total[k] = bins.total[k] - left_total[k]
-            # Skip a cut only for its neighbour, so that a feature with few values loses none.
-            if ends[bin] == added or ((bin + phase) % stride and ends[bin + 1] > ends[bin] and ends[bin + 1] < work.sample.n_rows):
+            # Skip every other cut, but only for its neighbour: a feature of few values loses none.
+            if ends[bin] == added or (
+                (bin + phase) % 2 and ends[bin] < ends[bin + 1] < work.sample.n_rows
+            ):
                 continue
             add_rows(work, &bins, work.order, added, ends[bin], counts)
             added = ends[bin]

@@ -12,11 +12,6 @@ cdef enum:
     GIVEN = 1
     TIED = 2  # the threshold lies among the values that share the rank `cut`
 
-cdef enum:  # how far polishing has taken a subtree
-    ROUGH = 0
-    TUNED = 1  # no small move of a threshold helps
-    POLISHED = 2  # no other split helps
-
 
 cdef struct Question:
     int32_t feature  # or LEAF
@@ -34,7 +29,7 @@ cdef struct Node:
     int64_t leaf_loss  # if this node were a leaf
     int32_t n_leaves
     uint16_t label
-    uint16_t state
+    uint16_t polished  # no single split of the subtree can be bettered
 
 
 cdef inline Node* left_of(const Node* node) noexcept nogil:

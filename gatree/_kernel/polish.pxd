@@ -4,7 +4,7 @@ from libc.stdint cimport int64_t
 
 from gatree._kernel.loss cimport Loss
 from gatree._kernel.nodes cimport (
-    LEAF, POLISHED, ROUGH, TUNED, Node, Question, child_of, copy_tree, is_leaf, left_of, right_of,
+    LEAF, Node, Question, child_of, copy_tree, is_leaf, left_of, right_of,
 )
 from gatree._kernel.resplit cimport pose_choice
 from gatree._kernel.route cimport goes_left, split_rows, tally
@@ -23,15 +23,13 @@ cdef inline bint adopt_trial(Work* work, Node* node, int height) noexcept nogil:
     return True
 
 
-cdef inline bint refit_stump(
-    Work* work, Node* node, int height, const Rows* rows, bint widely
-) noexcept nogil:
+cdef inline bint refit_stump(Work* work, Node* node, int height, const Rows* rows) noexcept nogil:
     """Give a leaf, or a split above two leaves, the best split with fresh labels."""
     cdef Proposal best
     cdef Node leaf
-    if is_leaf(node) and (work.spare_leaves <= 0 or not widely):
+    if is_leaf(node) and work.spare_leaves <= 0:
         return False
-    best = best_split(work, &work.loss, rows, &node.question, widely)
+    best = best_split(work, &work.loss, rows, &node.question)
     if best.question.feature == LEAF or best.loss + work.split_cost >= node.loss:
         return False
     leaf.question.feature, leaf.key = LEAF, 0
@@ -53,9 +51,7 @@ cdef inline double misrouted(
     return (left[0] + left[1]) * choice.factor[0]
 
 
-cdef inline bint resplit(
-    Work* work, Node* node, int height, const Rows* rows, bint widely
-) noexcept nogil:
+cdef inline bint resplit(Work* work, Node* node, int height, const Rows* rows) noexcept nogil:
     """Find a better question for the same two subtrees, or keep one subtree alone."""
     cdef Loss choice
     cdef Rows choosers
@@ -65,7 +61,7 @@ cdef inline bint resplit(
     cdef double now
     cdef int side
     pose_choice(work, node, height, rows, &choice, factor, &choosers)
-    best = best_split(work, &choice, &choosers, &node.question, widely)
+    best = best_split(work, &choice, &choosers, &node.question)
     for side in range(2):
         wishes[side] = 0
         if work.sample.channel_of[side] >= 0:
@@ -88,39 +84,34 @@ cdef inline bint resplit(
     return False
 
 
-cdef inline void sweep(Work* work, Node* node, int height, const Rows* rows, int goal) noexcept nogil:
+cdef inline void sweep(Work* work, Node* node, int height, const Rows* rows) noexcept nogil:
     cdef Rows left, right
     cdef bint improved
-    if node.state >= goal or stopped(work):
+    if node.polished or stopped(work):
         return
     if height > 1 and not is_leaf(node):
         split_rows(work, &node.question, rows, &left, &right)
-        sweep(work, left_of(node), height - 1, &left, goal)
-        sweep(work, right_of(node, height), height - 1, &right, goal)
+        sweep(work, left_of(node), height - 1, &left)
+        sweep(work, right_of(node, height), height - 1, &right)
         add_up(work, node, height)
     if node.n_leaves <= 2:
-        improved = refit_stump(work, node, height, rows, goal == POLISHED)
+        improved = refit_stump(work, node, height, rows)
     else:
-        improved = resplit(work, node, height, rows, goal == POLISHED)
-    if is_leaf(node) or height == 1:
-        node.state = goal
-    elif improved:
-        node.state = ROUGH
-    else:
-        node.state = min(goal, left_of(node).state, right_of(node, height).state)
+        improved = resplit(work, node, height, rows)
+    node.polished = is_leaf(node) or height == 1 or (
+        not improved and left_of(node).polished and right_of(node, height).polished
+    )
 
 
 cdef inline void polish(
     Work* work, Node* node, int height, const Rows* rows, int max_leaves, int64_t rival,
     int64_t deadline,
 ) noexcept nogil:
-    """Give up once `spent` passes `deadline`, or the gains are too slow to reach `rival`."""
+    """Give up once `spent` passes `deadline`, or one more such sweep would not reach `rival`."""
     cdef int64_t before
-    while node.state < POLISHED and not stopped(work):
+    while not node.polished and not stopped(work):
         before = node.loss
         work.spare_leaves = max_leaves - node.n_leaves
-        sweep(work, node, height, rows, POLISHED)
-        while work.tune[8] and node.state < TUNED and work.spent < deadline and not stopped(work):
-            sweep(work, node, height, rows, TUNED)
-        if work.spent >= deadline or <double>node.loss - rival > work.tune[9] * (before - node.loss):
+        sweep(work, node, height, rows)
+        if work.spent >= deadline or node.loss - (before - node.loss) > rival:
             return

@@ -2,7 +2,7 @@
 
 from libc.stdint cimport INT64_MAX, int64_t
 
-from gatree._kernel.nodes cimport ROUGH, Node, is_leaf, left_of, make_leaf, right_of
+from gatree._kernel.nodes cimport Node, is_leaf, left_of, make_leaf, right_of
 from gatree._kernel.settle cimport add_up, cost_of
 from gatree._kernel.work cimport Work
 
@@ -57,7 +57,7 @@ cdef inline void cut_back(
         return
     while n_leaves > 1 and table[n_leaves - 1] == table[n_leaves]:
         n_leaves -= 1
-    node.state = ROUGH
+    node.polished = False
     if n_leaves == 1:
         make_leaf(node)
         return

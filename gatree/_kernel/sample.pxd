@@ -91,7 +91,7 @@ cdef inline void draw_sample(Work* work, const Loss* loss, const Rows* rows) noe
     cdef const Chunk* end
     cdef int channel, count, halvings
     cdef int n_classes = 1 if loss.kind == SQUARED else sample.n_channels
-    cdef int size = max(rows.count >> work.thinning, <int>work.tune[3] + <int>work.tune[11] * n_classes)
+    cdef int size = max(rows.count >> work.thinning, 384 + 64 * n_classes)
     cdef int quota = max(1, min(size, MAX_SAMPLE * 7 // 8) // n_classes)
     if work.thinning == 0 and rows.count <= MAX_SAMPLE:
         quota = rows.count

@@ -6,7 +6,7 @@ from libc.stdlib cimport llabs
 
 from gatree._kernel.loss cimport best_label, leaf_loss, work_of_leaf
 from gatree._kernel.nodes cimport (
-    POLISHED, ROUGH, Node, Question, copy_tree, is_leaf, left_of, make_leaf, right_of,
+    Node, Question, copy_tree, is_leaf, left_of, make_leaf, right_of,
 )
 from gatree._kernel.rng cimport mix
 from gatree._kernel.route cimport number_of, split_rows, tally
@@ -70,7 +70,7 @@ cdef inline void join_into(
     for k in range(n):
         sums[k] += sums[n + k]
     node.question = question[0]
-    node.state = ROUGH
+    node.polished = False
     label_node(work, node, sums)
     add_up(work, node, height)
 
@@ -88,9 +88,7 @@ cdef inline void settle_into(
         tally(work, &work.loss, rows, NULL, sums)
         label_node(work, node, sums)
         make_leaf(node)
-        node.state = ROUGH
-        if height == 0 or rows.count < 2 * work.loss.min_leaf or is_final(work, node):
-            node.state = POLISHED
+        node.polished = height == 0 or rows.count < 2 * work.loss.min_leaf or is_final(work, node)
     else:
         join_into(
             work, &source.question, left_of(source), right_of(source, its_height), its_height - 1,

@@ -15,6 +15,7 @@ from gatree._kernel.work cimport Rows, Work, stopped
 
 cdef enum:
     N_FINALISTS = 4
+    REACH = 512  # in ranks, to each side of a threshold that is already good
     FEW_ROWS = 16  # so few that a window would save nothing
 
 
@@ -23,19 +24,9 @@ cdef struct Finalist:
     int feature, start, end
 
 
-cdef inline void retune(
-    Work* work, const Loss* loss, const Rows* rows, const Question* question, Proposal* best
+cdef inline void enter(
+    Finalist* finalists, const Bins* bins, const Scores* scores, int lane
 ) noexcept nogil:
-    """Try the thresholds near a question's. The channels must be open."""
-    cdef int reach = <int>work.tune[0] + TOP_RANK * 8 // rows.count
-    if question.feature != LEAF and question.cut:
-        best_threshold(
-            work, loss, rows, question.feature, max(1, question.cut - reach),
-            min(TOP_RANK, question.cut + reach), best,
-        )
-
-
-cdef inline void enter(Finalist* finalists, const Bins* bins, const Scores* scores, int lane) noexcept nogil:
     cdef int i = N_FINALISTS - 1, bin = <int>scores.last_bin[lane]
     while i and finalists[i - 1].score < scores.score[lane]:
         finalists[i] = finalists[i - 1]
@@ -47,7 +38,8 @@ cdef inline void enter(Finalist* finalists, const Bins* bins, const Scores* scor
 
 
 cdef inline void search_features(
-    Work* work, const Loss* loss, const Rows* rows, double share, int n_finalists, Proposal* best
+    Work* work, const Loss* loss, const Rows* rows, double share, int n_finalists,
+    Proposal* best
 ) noexcept nogil:
     """Try a random `share` of the features. The channels must be open."""
     cdef Finalist finalists[N_FINALISTS]
@@ -59,7 +51,7 @@ cdef inline void search_features(
     for i in range(N_FINALISTS):
         finalists[i].score, finalists[i].feature = -1e38, LEAF
     draw_sample(work, loss, rows)
-    plan_bins(work, loss, &bins, min(<int>work.tune[1], 8 + work.sample.n_rows // <int>work.tune[2]))
+    plan_bins(work, loss, &bins, min(32 if work.thinning else 64, 8 + work.sample.n_rows // 6))
     for group in range((n_features + LANES - 1) // LANES):
         first, wanted = group * LANES, 0
         for feature in range(first, min(n_features, first + LANES)):
@@ -85,35 +77,38 @@ cdef inline void search_features(
             )
 
 
-cdef inline Proposal best_of_feature(
-    Work* work, const Loss* loss, const Rows* rows, int start, int end
-) noexcept nogil:
-    """The best split on the features from `start` to before `end`, with no coarse step."""
+cdef inline Proposal exact_split(Work* work, const Loss* loss, const Rows* rows) noexcept nogil:
+    """The best split, with no coarse step."""
     cdef Proposal best = no_proposal()
     cdef int feature
     cdef bint drawn = False
     open_channels(work, loss, rows)
-    for feature in range(start, end):
-        if work.sample.n_channels < 2 or (feature > start and stopped(work)):
-            break
+    for feature in range(work.ranks.n_features if work.sample.n_channels > 1 else 0):
         if not work.ranks.n_levels[feature]:
             best_threshold(work, loss, rows, feature, 1, TOP_RANK, &best)
-            continue
-        if not drawn:
-            draw_sample(work, loss, rows)
-            drawn = True
-        best_subset(work, loss, feature, &best)
+        else:
+            if not drawn:
+                draw_sample(work, loss, rows)
+                drawn = True
+            best_subset(work, loss, feature, &best)
+        if stopped(work):
+            break
     return best
 
 
 cdef inline Proposal best_split(
-    Work* work, const Loss* loss, const Rows* rows, const Question* current, bint widely
+    Work* work, const Loss* loss, const Rows* rows, const Question* current
 ) noexcept nogil:
-    """The best split near `current` or, `widely`, on any feature. Leaves the channels open."""
+    """The best split, near `current` or anywhere. It leaves the channels open."""
     cdef Proposal best = no_proposal()
+    cdef int reach = REACH + TOP_RANK * 8 // max(1, rows.count)
     open_channels(work, loss, rows)
-    if work.sample.n_channels > 1:
-        retune(work, loss, rows, current, &best)
-        if widely:
-            search_features(work, loss, rows, 1, <int>work.tune[4], &best)
+    if work.sample.n_channels < 2:
+        return best
+    if current.feature != LEAF and current.cut:
+        best_threshold(
+            work, loss, rows, current.feature, max(1, current.cut - reach),
+            min(TOP_RANK, current.cut + reach), &best,
+        )
+    search_features(work, loss, rows, 1, 2 if work.thinning else N_FINALISTS, &best)
     return best

@@ -60,7 +60,6 @@ cdef struct Work:
     uint64_t random
     int spare_leaves
     int thinning  # coarse histograms count about one row in 2**thinning, where there are many
-    const double* tune
 
     int64_t spent  # in rough processor cycles, counted and not timed
     int64_t next_poll

@@ -45,4 +45,4 @@ def sweep_work(engine: Engine) -> float:
 
 def population_size_for(engine: Engine, budget: float) -> int:
     """Return the size of the first generation, which should take a small part of the budget."""
-    return int(min(24, max(4, budget / sweep_work(engine) / 20)))
+    return int(min(16 if engine.height > 3 else 24, max(4, budget / sweep_work(engine) / 20)))

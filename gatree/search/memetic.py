@@ -1,7 +1,7 @@
 """The default search: evolution in which every offspring is polished by exact local steps."""
 
 from functools import partial
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,8 +15,11 @@ from gatree.search.loop import Monitor, evolve
 from gatree.search.selection import tournament
 from gatree.search.strategy import Found, Strategy
 
-N_GENERATIONS = 40
-FINAL_SIZE = 4
+#: A generation does at least so much work that Python's share of it is small.
+N_GENERATIONS, LEAST_GENERATION_WORK = 24, 2e6
+FINAL_SIZE = 2
+#: Coarse histograms count about one row in 2**3, until the last polish.
+THINNING = 3
 #: Trees compete for one place if their roots cut one feature within the same 2**12 ranks.
 NICHE_BITS = 12
 
@@ -62,9 +65,8 @@ class Memetic(Strategy):
             size = population_size_for(sample, budget)
         found = partial(Lineages, size=size, budget=budget)
         population, history = evolve_islands(sample, found, self.n_islands, seed, monitor)
-        if sample is not engine:
-            population.move_to(engine)
-            history = np.vstack([history, evolve(population, monitor, until=0)])
+        population.finish_on(engine)
+        history = np.vstack([history, evolve(population, monitor, until=0)])
         return Found(population.trees, population.members, history, population.factors)
 
 
@@ -74,43 +76,47 @@ class Lineages:
     def __init__(self, engine: Engine, size: int, budget: float, rng: np.random.Generator) -> None:
         self.engine, self.first_size, self.budget, self.rng = engine, size, budget, rng
         self.spent = self.last_gain = 0.0
-        self.trees = new_trees(3 * size + 1, engine.height)
+        self.trees = new_trees(3 * size + 4, engine.height)
         self.factors = self._random_factors() if engine.judge else None
         self.members, self.fitness = np.empty(0, np.intp), np.empty(0)
         slots = np.arange(size)
         tasks = np.where(slots % 2, Task.GROW_AT_RANDOM, Task.GROW_GREEDILY)
         shares = np.where(slots, 0.4, 1.0)
         quota = int(budget / 4 / size) + 1
-        self.replace(
-            self.vary(
-                new_jobs(slots, engine.max_leaves, rng, task=tasks, share=shares, quota=quota)
-            )
-        )
+        self.replace(self.vary(self._jobs(slots, task=tasks, share=shares, quota=quota)))
 
     @property
     def progress(self) -> float:
-        """The share of the budget that is spent, or 1 once no tree can be better."""
-        return self.spent / self.budget
+        """The share of the budget that is spent, or 1 once the search has converged.
+
+        The fewer the leaves, the sooner a tree that stays the best is likely to be the optimum.
+        """
+        best, criterion = self.trees[self.members[0], 0], self.engine.criterion
+        is_perfect = best["loss"] + criterion.offset <= best["n_leaves"] * criterion.split_cost
+        patience = 1 / 8 if is_perfect else max(1 / 2, best["n_leaves"] / 8)
+        converged = self.spent - self.last_gain > patience * self.budget
+        return 1.0 if converged else self.spent / self.budget
 
     def select(self) -> NDArray[np.void]:
         """Return a job for each member to climb, and for tournament winners to explore."""
         n = len(self.members)
-        n_jobs = n + (n + 1) // 2
+        n_explorers = (n + 3) // 4 * 2
+        work = max(LEAST_GENERATION_WORK, self.budget / N_GENERATIONS)
+        # In a shallow tree, the root is most of what is left to find.
+        exploring = work * (0.6 if self.engine.height <= 3 else 0.25)
         is_free = np.ones(len(self.trees), np.bool_)
         is_free[self.members] = False
-        jobs = new_jobs(
-            np.flatnonzero(is_free)[:n_jobs],
-            self.engine.max_leaves,
-            self.rng,
-            task=np.where(np.arange(n_jobs) < n, Task.CLIMB, Task.EXPLORE),
-            parent=self.members[np.append(np.arange(n), tournament(n, n_jobs - n, self.rng))],
-            donor=self.members[self.rng.integers(n, size=n_jobs)],
-            quota=int(self.budget / N_GENERATIONS / n_jobs) + 1,
+        jobs = self._jobs(
+            np.flatnonzero(is_free)[: n + n_explorers],
+            task=np.repeat([Task.CLIMB, Task.EXPLORE], [n, n_explorers]),
+            quota=np.repeat([(work - exploring) / n, exploring / n_explorers], [n, n_explorers]),
+            parent=np.append(self.members, self.members[tournament(n, n_explorers, self.rng)]),
+            donor=self.members[self.rng.integers(n, size=n + n_explorers)],
             rival=self.trees["loss"][self.members[-1], 0],
         )
         if self.factors is not None:
-            steps = self.rng.uniform(0.7, 1.3, (n_jobs, self.factors.shape[1]))
-            steps[self.rng.random(n_jobs) < 0.5] = 1
+            steps = self.rng.uniform(0.7, 1.3, (len(jobs), self.factors.shape[1]))
+            steps[self.rng.random(len(jobs)) < 0.5] = 1
             self.factors[jobs["child"]] = self._normalised(self.factors[jobs["parent"]] * steps)
         return jobs
 
@@ -129,27 +135,32 @@ class Lineages:
         roots = self.trees["question"][slots[order], 0]
         niches = roots["feature"].astype(np.int64) << 16 | roots["cut"] >> NICHE_BITS
         first = np.sort(np.unique(niches, return_index=True)[1])
-        # Halving takes as long at each size. A ratio of polynomials is the same on every machine.
-        shrinkage = min(FINAL_SIZE, self.first_size) / self.first_size
-        size = self.first_size / (1 + (1 / shrinkage - 1) * min(1.0, self.spent / self.budget))
-        kept = order[first[: round(size)]]
+        # Each halving of the population takes as much work as the one before.
+        shrinkage = min(1.0, FINAL_SIZE / self.first_size) ** min(1.0, self.spent / self.budget)
+        kept = order[first[: round(self.first_size * shrinkage)]]
+        if not len(self.fitness) or fitness[kept[0]] > self.fitness[0]:
+            self.last_gain = self.spent
         self.members, self.fitness = slots[kept], fitness[kept]
 
-    def move_to(self, engine: Engine) -> None:
-        """Polish the best trees on more of the rows, in steps, and at last on all of them."""
-        while self.engine is not engine:
+    def finish_on(self, engine: Engine) -> None:
+        """Polish the best two trees with no thinning, on more rows in steps and at last on all."""
+        while True:
             smaller, self.engine = self.engine, engine.sample(8 * self.engine.data.n_rows)
-            best = self.members[: 2 if self.engine is engine else FINAL_SIZE]
+            best, fitness = self.members[:FINAL_SIZE], self.fitness[:FINAL_SIZE]
             slots = np.setdiff1d(np.arange(len(self.trees)), best)[: len(best)]
             if self.factors is not None:
                 scale = self.engine.criterion.factor / smaller.criterion.factor.clip(1e-300)
                 self.factors[slots] = self.factors[best] * scale
-            self.members, self.fitness = best[:0], self.fitness[:0]
+            n_kept = len(best) if self.engine.data is smaller.data else 0
+            self.members, self.fitness = best[:n_kept], fitness[:n_kept]
             quota = int(self.budget / 16) + 1
-            jobs = new_jobs(
-                slots, engine.max_leaves, self.rng, task=Task.POLISH, parent=best, quota=quota
-            )
+            jobs = self._jobs(slots, task=Task.POLISH, parent=best, quota=quota, thinning=0)
             self.replace(self.vary(jobs))
+            if self.engine is engine:
+                return
+
+    def _jobs(self, slots: NDArray[np.intp], **fields: Any) -> NDArray[np.void]:
+        return new_jobs(slots, self.engine.max_leaves, self.rng, **{"thinning": THINNING} | fields)
 
     def _random_factors(self) -> NDArray[np.float64]:
         """Return class weights for each tree, from the given ones to balanced ones."""
