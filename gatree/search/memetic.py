@@ -92,8 +92,9 @@ class Lineages:
         The fewer the leaves, the sooner a tree that stays the best is likely to be the optimum.
         """
         best, criterion = self.trees[self.members[0], 0], self.engine.criterion
-        is_perfect = best["loss"] + criterion.offset <= best["n_leaves"] * criterion.split_cost
-        patience = 1 / 8 if is_perfect else max(1 / 2, best["n_leaves"] / 8)
+        loss, n_leaves = int(best["loss"]) + criterion.offset, int(best["n_leaves"])
+        is_perfect = loss <= n_leaves * criterion.split_cost
+        patience = 1 / 8 if is_perfect else max(1 / 2, n_leaves / 8)
         converged = self.spent - self.last_gain > patience * self.budget
         return 1.0 if converged else self.spent / self.budget
 
