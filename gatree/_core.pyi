@@ -76,6 +76,7 @@ class Kernels:
         losses: NDArray[np.int64],
         n_leaves: NDArray[np.int32],
         trees: NDArray[np.void] | None = None,
+        memos: NDArray[np.int64] | None = None,
     ) -> None: ...
     def sum_leaves(
         self,

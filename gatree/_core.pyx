@@ -14,6 +14,7 @@ from gatree._kernel.loss cimport Loss
 from gatree._kernel.nodes cimport N_CODES, Node, Question, copy_tree, unpack
 from gatree._kernel.prune cimport prune
 from gatree._kernel.ranks cimport SEARCHES, rank_batch
+from gatree._kernel.recall cimport Memo, recall
 from gatree._kernel.settle cimport settle
 from gatree._kernel cimport simd
 from gatree._kernel.simd cimport LANES, MAX_CHANNELS, Chunk
@@ -282,11 +283,13 @@ cdef class Kernels:
     def score(
         self, const Question[::1] genes, const int32_t[:, ::1] chromosomes, int max_leaves,
         int64_t[::1] losses, int32_t[::1] n_leaves, Node[:, ::1] trees=None,
+        int64_t[:, :, ::1] memos=None,
     ):
         """Settle and prune chromosomes, into `trees` if given. A stop leaves some unscored."""
         cdef Py_ssize_t i
         cdef Work* work
         cdef Node* tree
+        cdef Memo memo
         for i in prange(
             losses.shape[0], nogil=True, schedule="dynamic", chunksize=8, num_threads=self.n_threads
         ):
@@ -295,9 +298,16 @@ cdef class Kernels:
                 continue
             tree = work.variant if trees is None else &trees[i, 0]
             work.salt = 0
-            unpack(&genes[0], &chromosomes[i, 0], work.sketch, work.height)
-            settle(work, work.sketch, work.height, tree, work.height, &work.all_rows)
-            prune(work, tree, work.height, max_leaves)
+            if memos is not None:
+                memo = Memo(&genes[0], &memos[threadid(), 0, 0], memos.shape[1] - 1)
+                recall(
+                    work, &memo, &chromosomes[i, 0], work.height, tree, work.height,
+                    &work.all_rows, 0x9E3779B97F4A7C15ULL,
+                )
+            if memos is None or tree.n_leaves > max_leaves:
+                unpack(&genes[0], &chromosomes[i, 0], work.sketch, work.height)
+                settle(work, work.sketch, work.height, tree, work.height, &work.all_rows)
+                prune(work, tree, work.height, max_leaves)
             losses[i], n_leaves[i] = tree.loss, tree.n_leaves
 
     def sum_leaves(

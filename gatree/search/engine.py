@@ -120,13 +120,22 @@ class Engine:
         """Return the kernels' losses on the scale of accuracy, or of R²."""
         return 1 - (losses + self.criterion.offset) / self.criterion.total
 
-    def score(self, genes: NDArray[np.void], chromosomes: NDArray[np.int32]) -> NDArray[np.float64]:
+    def new_memos(self) -> NDArray[np.int64]:
+        """Return each thread's memory of subtrees, for `score` with one store of genes."""
+        return np.zeros((self.n_threads, 2**16, 3), np.int64)
+
+    def score(
+        self,
+        genes: NDArray[np.void],
+        chromosomes: NDArray[np.int32],
+        memos: NDArray[np.int64] | None = None,
+    ) -> NDArray[np.float64]:
         """Return the fitness of chromosomes, with no preference between equal losses."""
         if self.judge is not None:
             return self.fitness(self.settle(genes, chromosomes), np.arange(len(chromosomes)))
         losses = np.full(len(chromosomes), UNLIMITED)
         n_leaves = np.ones(len(chromosomes), np.int32)
-        self.kernels.score(genes, chromosomes, self.max_leaves, losses, n_leaves)
+        self.kernels.score(genes, chromosomes, self.max_leaves, losses, n_leaves, None, memos)
         return self.fitness_of(losses - LEAST_COST * (n_leaves - 1))
 
     def settle(self, genes: NDArray[np.void], chromosomes: NDArray[np.int32]) -> NDArray[np.void]:

@@ -131,6 +131,7 @@ def wheel_weights(engine: Engine, fitness: NDArray[np.float64]) -> NDArray[np.fl
 def score_changed(
     engine: Engine,
     genes: Genes,
+    memos: NDArray[np.int64],
     offspring: NDArray[np.int32],
     known: NDArray[np.int32],
     known_fitness: NDArray[np.float64],
@@ -145,7 +146,7 @@ def score_changed(
     fitness[: known_fitness.size] = known_fitness.ravel()
     new = first[first >= known_fitness.size]
     if len(new):
-        fitness[new] = engine.score(genes.questions, chromosomes[new])
+        fitness[new] = engine.score(genes.questions, chromosomes[new], memos)
     return fitness[first[same[known_fitness.size :]]].reshape(offspring.shape[:-1])
 
 

@@ -102,12 +102,8 @@ class Genetic(Strategy):
     ) -> Found:
         engine = for_blind_search(engine)
         cart_seed, *seeds = seed.spawn(1 + ceil(effort * self.n_runs))
-        rng = np.random.default_rng(cart_seed)
-        carts = np.concatenate(
-            [
-                grow_carts(engine, self.n_sub_cart, rng, on_halves=True),
-                grow_carts(engine, self.n_full_cart, rng, on_halves=False),
-            ]
+        carts = grow_carts(
+            engine, self.n_sub_cart, self.n_full_cart, np.random.default_rng(cart_seed)
         )
         at_once = max(1, GENES_AT_ONCE // (self._size << engine.height))
         if (n_workers := count_workers()) > 1:
@@ -137,23 +133,23 @@ def run_batch(
 
 
 def grow_carts(
-    engine: Engine, n_trees: int, rng: np.random.Generator, *, on_halves: bool
+    engine: Engine, n_sub: int, n_full: int, rng: np.random.Generator
 ) -> NDArray[np.void]:
     """Section 3.3: return CART's questions as chromosomes, with random ones beneath its leaves."""
-    length = 2**engine.height - 1
-    if not n_trees:
+    length, n_rows = 2**engine.height - 1, engine.data.n_rows
+    if not n_sub + n_full:
         return np.empty((0, length), _core.QUESTION)
-    min_leaf = ceil(CART_LEAF_SHARE * engine.data.n_rows / (2 if on_halves else 1))
-    grower = impurity_engine(engine, min_leaf)
-    trees, slots = new_trees(n_trees, engine.height), np.arange(n_trees)
-    if on_halves:
-        jobs = new_jobs(slots, length + 1, rng, task=Task.GROW_GREEDILY, bag=slots)
-        grower.kernels.run(jobs, trees, random_halves(engine.data, n_trees, rng))
-    else:
-        grower.kernels.run(new_jobs(slots, length + 1, rng, task=Task.GROW_EXACTLY), trees)
+    trees, slots = new_trees(n_sub + n_full, engine.height), np.arange(n_sub + n_full)
+    jobs = new_jobs(slots, length + 1, rng, task=Task.GROW_EXACTLY)
+    if n_sub:
+        jobs["task"][:n_sub], jobs["bag"][:n_sub] = Task.GROW_GREEDILY, slots[:n_sub]
+        grower = impurity_engine(engine, ceil(CART_LEAF_SHARE * n_rows / 2))
+        grower.kernels.run(jobs[:n_sub], trees, random_halves(engine.data, n_sub, rng))
+    if n_full:
+        impurity_engine(engine, ceil(CART_LEAF_SHARE * n_rows)).kernels.run(jobs[n_sub:], trees)
     # The array has a place for each leaf of the last level too, and a chromosome has none.
     nodes = trees[:, subtree_sizes(engine.height + 1) > 1]
-    genes, draws = Genes(engine.data), rng.random((2, n_trees, length))
+    genes, draws = Genes(engine.data), rng.random((2, len(trees), length))
     random = genes.add_random(genes.feature_at(draws[0]), draws[1])
     return np.where(live_splits(nodes["n_leaves"] > 1), nodes["question"], genes.questions[random])
 
@@ -169,6 +165,7 @@ class Runs:
         seeds: list[np.random.SeedSequence],
     ) -> None:
         self.settings, self.engine, self.genes = settings, engine, Genes(engine.data)
+        self._score = partial(score_changed, engine, self.genes, engine.new_memos())
         self.streams = [np.random.default_rng(seed) for seed in seeds]
         self.active = np.arange(len(seeds))
         self.n_elite = round(settings.elite_rate * settings._size)
@@ -177,7 +174,7 @@ class Runs:
         random = self.genes.add_random(self.genes.feature_at(draws[:, 0]), draws[:, 1])
         seeded = np.broadcast_to(self.genes.add(carts), (len(seeds), *carts.shape))
         self.chromosomes = np.concatenate([random, seeded], axis=1)
-        self.fitness = score_changed(engine, self.genes, self.chromosomes, seeded[:0], np.empty(0))
+        self.fitness = self._score(self.chromosomes, seeded[:0], np.empty(0))
         self.best = self.chromosomes[self.active, self.fitness.argmax(axis=1)]
         self.best_fitness = self.fitness.max(axis=1)
         self.stale = np.zeros(len(seeds), np.intp)
@@ -208,7 +205,7 @@ class Runs:
         ] = self.genes.add_random(self.genes.feature_at(feature[mutates]), threshold[mutates])
         children = children.reshape(n_runs, -1, length)[:, : self.settings._size - self.n_elite]
         known = self.chromosomes[self.active], self.fitness[self.active]
-        return children, score_changed(self.engine, self.genes, children, *known)
+        return children, self._score(children, *known)
 
     def replace(self, offspring: tuple[NDArray[np.int32], NDArray[np.float64]]) -> None:
         """Sections 2.7 and 2.8: the elite joins the children, and stale runs end."""
@@ -229,4 +226,7 @@ class Runs:
         return self.fitness.max(), np.floor(self.fitness.mean(axis=1) * 2**32).sum() / 2**32
 
     def _draw(self, *shape: int) -> NDArray[np.float64]:
-        return np.array([self.streams[run].random(shape) for run in self.active])
+        draws = np.empty((len(self.active), *shape))
+        for run, out in zip(self.active.tolist(), draws, strict=True):
+            self.streams[run].random(out=out)
+        return draws
