@@ -95,6 +95,9 @@ class EvolvedTree(TreeModel, ABC):
         rng = np.random.default_rng(other_seed)
         setting = self._prepare(X, y, sample_weight, stop)
         problem, attributes = self._pose(setting, rng)
+        # If preparation has used up the time, a little more buys a tree and not a mere leaf.
+        stop.deadline = max(stop.deadline, monotonic() + (monotonic() - start) / 8)
+        stop.poll()
         with watching(stop, self.verbose) as monitor:
             found = strategy._search(problem.engine, self.effort, search_seed, monitor)
         budget = frontier_budget(problem.engine, self.effort) if strategy._polishes else 0

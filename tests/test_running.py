@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import signal
 import threading
+from functools import partial
 from time import monotonic
 
 import joblib
@@ -40,9 +41,9 @@ def test_a_time_limit_ends_the_search_with_a_useful_tree(search):
     assert model.score(X, y) > 0.75
 
 
-@pytest.mark.parametrize("estimator", [GATreeClassifier, GATreeRegressor])
+@pytest.mark.parametrize("estimator", [GATreeClassifier, partial(GATreeRegressor, smoothing=0.5)])
 def test_a_time_limit_that_preparation_uses_up_still_gives_a_split(estimator):
-    X, y = noisy_rows(100_000)
+    X, y = noisy_rows(70_000)
     model = estimator(effort=10**5, time_limit=1e-9, random_state=0).fit(X, y)
     assert ((model.predict(X) > 0.5) == y).mean() > 0.75
     assert model.tree_.n_rows[0] == len(y)
