@@ -4,27 +4,20 @@ python asv_bench/studies/generalisation.py DATA_FOLDER [--jobs 2] [--cache FOLDE
 """
 
 import argparse
-import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
-from datasets import load, names, print_table
+from datasets import names, print_table
+from held_out import frontier_ratios, held_out
 from joblib import Memory, Parallel, delayed
-from noisy_tables import N_TEST, N_TRAIN, SIGNALS, generate, spoil
-from sklearn.metrics import log_loss, roc_auc_score
-from sklearn.model_selection import KFold, StratifiedKFold
-from tuned_cart import fit_tuned_cart, losses_by_leaves, new_cart, one_hot
-
-from gatree import GATreeClassifier, GATreeRegressor
+from noisy_tables import SIGNALS
 
 CLASSIFICATION = ("paper", "mixed", "optimal")
 RISK = ("adult", "compas", "german_credit", "telco_churn", "htru", "wilt")
 #: Too wide to draw small tables from in little time, or second versions of other sets.
 NOT_SMALL = ("paper/avila", "paper/madelon", "paper/parkinson", "paper/segment", "optimal/skin")
-N_DRAWS = 10
-TABLES = ("classification", "regression", "risk", "small", "generated", "frontier")
+TABLES = ("classification", "deeper", "regression", "risk", "small", "generated", "frontier")
 LEAVES = "Leaves, CART / gatree"
 COMPARISON = ("gatree", "Gain", LEAVES)
 SUMMARY = ("CART", "gatree", "Mean gain", "Median", "Worst", "Wins / losses", LEAVES)
@@ -34,77 +27,6 @@ def half_of(sets: list[str]) -> dict[str, str]:
     """Deal the sets out in alphabetical order; two versions of one set stay together."""
     order = sorted({Path(name).name for name in sets})
     return {name: "AB"[order.index(Path(name).name) % 2] for name in sets}
-
-
-def read(folder: Path, name: str) -> tuple[pd.DataFrame, np.ndarray]:
-    """Return a set's features, and its target or class codes."""
-    X, y = load(folder, name)
-    return X, y.to_numpy() if name.startswith("regression") else pd.factorize(y, sort=True)[0]
-
-
-def trials(folder: Path, name: str, metric: str, form: str, seed: int = 0) -> Iterator[tuple]:
-    """Yield training and test rows: five "folds", or "small", "spoilt" or "generated" draws."""
-    if form != "generated":
-        X, y = read(folder, name)
-    if form == "folds":
-        folds = (KFold if metric == "r2" else StratifiedKFold)(5, shuffle=True, random_state=seed)
-        for train, test in folds.split(X, y):
-            yield X.iloc[train], y[train], X.iloc[test], y[test]
-        return
-    for draw in range(seed * N_DRAWS, (seed + 1) * N_DRAWS):
-        if form == "generated":
-            X, y = generate(name, draw, classify=metric != "r2")
-        rows = np.random.default_rng(draw).permutation(len(y))[: N_TRAIN + N_TEST]
-        some, target = X.iloc[rows], y[rows]
-        if form == "spoilt":
-            some, target = spoil(some, target, draw + 1)
-        n = min(N_TRAIN, len(rows) * 2 // 3)
-        yield some[:n], target[:n], some[n:], target[n:]
-
-
-def new_gatree(metric: str, **parameters) -> GATreeClassifier | GATreeRegressor:
-    """Return the estimator for a metric, with its defaults."""
-    if metric == "r2":
-        return GATreeRegressor(n_jobs=1, random_state=0, **parameters)
-    return GATreeClassifier(objective=metric, n_jobs=1, random_state=0, **parameters)
-
-
-def scores(model, X: pd.DataFrame, y: np.ndarray, metric: str) -> list[float]:
-    """Return the accuracy or R² in points, or else the log loss and the AUC."""
-    if metric != "log_loss":
-        return [100 * model.score(X, y)]
-    risk = model.predict_proba(X)[:, 1]
-    return [log_loss(y, risk), roc_auc_score(y, risk)]
-
-
-def held_out(learner: str, depth: int, folder: Path, name: str, metric: str, *draws) -> np.ndarray:
-    """Return the mean scores of "cart" or "gatree" on a set's trials, and its mean leaves."""
-    warnings.filterwarnings("ignore", "The tree is a single leaf")
-    results = []
-    for X, y, X_test, y_test in trials(folder, name, metric, *draws):
-        if learner == "cart":
-            model = fit_tuned_cart(X, y, metric, depth)
-            tree = model[-1]
-        else:
-            model = tree = new_gatree(metric, max_depth=depth).fit(X, y)
-        results.append([*scores(model, X_test, y_test, metric), tree.get_n_leaves()])
-    return np.mean(results, axis=0)
-
-
-def frontier_ratios(folder: Path, name: str) -> np.ndarray:
-    """Return the training loss of each frontier model over that of CART with as many leaves."""
-    X, y = read(folder, name)
-    metric = "r2" if name.startswith("regression") else "accuracy"
-    plain = {"smoothing": 0} if metric == "r2" else {}
-    model = new_gatree(metric, max_depth=4, **plain).fit(X, y)
-    cells = one_hot(X).fit_transform(X)
-    cart = new_cart(metric, max_depth=4, max_leaf_nodes=16)
-    cart.set_params(min_samples_leaf=model.min_samples_leaf_).fit(cells, y)
-    sizes = [size for size in model.frontier_ if size > 1]
-    errors = np.array([model.frontier_[size].predict(X) - y for size in sizes])
-    ours = (errors**2 if metric == "r2" else errors != 0).sum(axis=1)
-    carts = losses_by_leaves(cart, cells, y, metric).take(np.subtract(sizes, 1), mode="clip")
-    return np.divide(ours, carts, out=np.ones(len(sizes)), where=ours != carts)
 
 
 class Study:
@@ -117,12 +39,16 @@ class Study:
         self.half = half_of(self.sets["accuracy"]) | half_of(self.sets["r2"])
 
     def classification(self) -> None:
-        """Accuracy in percent, at depths 4 and 6."""
-        self._by_set("accuracy", [4, 6])
+        """Accuracy in percent, at depth 4."""
+        self._by_set("accuracy", 4)
+
+    def deeper(self) -> None:
+        """Accuracy in percent, at depth 6."""
+        self._by_set("accuracy", 6)
 
     def regression(self) -> None:
         """R² times 100, at depth 4."""
-        self._by_set("r2", [4])
+        self._by_set("r2", 4)
 
     def risk(self) -> None:
         """Log loss and AUC with objective="log_loss", at depth 4."""
@@ -170,25 +96,18 @@ class Study:
             rows.append([label, *counts, *spread, ", ".join(worse) or "none"])
         print_table(["Loss", "Lower", "Equal", "Higher", "Median", "Worst", "Higher on"], rows)
 
-    def _by_set(self, metric: str, depths: list[int]) -> None:
+    def _by_set(self, metric: str, depth: int) -> None:
         sets = self.sets[metric]
-        results = {depth: self._compare(sets, metric, depth, "folds") for depth in depths}
+        results = self._compare(sets, metric, depth, "folds")
         halves = np.array([self.half[name] for name in sets])
-        groups = {"all": halves != "", "half A": halves == "A", "half B": halves == "B"}
+        groups = {"All": halves != "", "Half A": halves == "A", "Half B": halves == "B"}
         print_table(
             ["Sets", *SUMMARY],
-            (
-                [f"Depth {depth}, {group}", *_summary(results[depth][chosen])]
-                for depth in depths
-                for group, chosen in groups.items()
-            ),
+            ([group, *_summary(results[chosen])] for group, chosen in groups.items()),
         )
         print_table(
-            ["Set", "Half", *(x for d in depths for x in (f"CART, depth {d}", *COMPARISON))],
-            (
-                [name, self.half[name], *(x for d in depths for x in _cells(results[d][i]))]
-                for i, name in enumerate(sets)
-            ),
+            ["Set", "Half", "CART", *COMPARISON],
+            ([n, self.half[n], *_cells(row)] for n, row in zip(sets, results, strict=True)),
         )
 
     def _compare(self, sets: Sequence[str], metric: str, depth: int, *draws) -> np.ndarray:

@@ -174,8 +174,8 @@ def test_remembered_subtrees_give_the_fitness_of_scoring_afresh(estimator, limit
 )
 def test_the_best_fitness_never_falls_and_the_limits_hold(estimator, search):
     model = estimator(4, max_leaf_nodes=5, search=search, **PLAIN | {"min_samples_leaf": 20})
-    best = model.fit(*WINE).history_["best"]
-    assert (np.diff(best) >= 0).all() and best[-1] > best[0]
+    best, mean = map(model.fit(*WINE).history_.get, ("best", "mean"))
+    assert (np.diff(best) >= 0).all() and mean[-1] > mean[0]
     assert model.get_n_leaves() <= 5
     assert np.unique(model.apply(WINE[0]), return_counts=True)[1].min() >= 20
 
