@@ -43,20 +43,23 @@ cdef inline float add_floats(const float* values, int start, int end) noexcept n
 cdef inline void plan_bins(Work* work, const Loss* loss, Bins* bins, int n_bins) noexcept nogil:
     cdef Histogram* histogram = &bins.histogram
     cdef const Sample* sample = &work.sample
-    cdef int channel
+    cdef int channel, start, end
+    cdef float weight, lightest = 1
     histogram.kind = loss.kind
     histogram.n_channels = min(sample.n_channels, MAX_CHANNELS)
     histogram.n_bins = max(8, min(n_bins, MAX_BINS, MAX_CELLS // LANES // histogram.n_channels))
     histogram.counts = work.histograms
     histogram.less = work.histograms + 2 * MAX_CELLS
     histogram.total = bins.total
-    # Weight stands in for a count of rows here; the exact step counts.
-    histogram.least = loss.min_leaf - 0.5 if loss.min_leaf > 1 else 1e-3
     memset(bins.total, 0, histogram.n_channels * sizeof(float))
     for channel in range(sample.n_channels):
-        bins.total[channel % MAX_CHANNELS] += add_floats(
-            sample.weight, sample.starts[channel], sample.starts[channel + 1]
-        )
+        start, end = sample.starts[channel], sample.starts[channel + 1]
+        weight = add_floats(sample.weight, start, end)
+        bins.total[channel % MAX_CHANNELS] += weight
+        if end > start:
+            lightest = min(lightest, weight / (sample.step[channel] * (end - start)))
+    # The lightest class's weight stands in for a count of rows here; the exact step counts.
+    histogram.least = max(1e-3, (loss.min_leaf - 0.5) * lightest if loss.min_leaf > 1 else 0)
     if loss.kind == SQUARED:
         bins.total[1] = add_floats(sample.target, 0, sample.n_rows)
     # No best cut lies inside a tail of one class, unless the other side needs its rows.

@@ -37,6 +37,19 @@ cdef inline void enter(
     )
 
 
+cdef inline void refine(
+    Work* work, const Loss* loss, const Rows* rows, const Finalist* finalist, Proposal* best
+) noexcept nogil:
+    """Try the cuts in a finalist's window, or all of them if it has none that leaves enough rows."""
+    cdef Proposal found = no_proposal()
+    if rows.count > FEW_ROWS:
+        best_threshold(work, loss, rows, finalist.feature, finalist.start, finalist.end, &found)
+    if found.question.feature == LEAF:
+        best_threshold(work, loss, rows, finalist.feature, 1, TOP_RANK, &found)
+    if found.loss < best.loss:
+        best[0] = found
+
+
 cdef inline void search_features(
     Work* work, const Loss* loss, const Rows* rows, double share, int n_finalists,
     Proposal* best
@@ -47,7 +60,6 @@ cdef inline void search_features(
     cdef Scores scores
     cdef int i, group, first, lane, feature, wanted, n_features = work.ranks.n_features
     cdef int certain = random_below(&work.random, n_features)
-    cdef bint few = rows.count <= FEW_ROWS
     for i in range(N_FINALISTS):
         finalists[i].score, finalists[i].feature = -1e38, LEAF
     draw_sample(work, loss, rows)
@@ -71,10 +83,7 @@ cdef inline void search_features(
                 enter(finalists, &bins, &scores, lane)
     for i in range(n_finalists):
         if finalists[i].feature != LEAF:
-            best_threshold(
-                work, loss, rows, finalists[i].feature, 1 if few else finalists[i].start,
-                TOP_RANK if few else finalists[i].end, best,
-            )
+            refine(work, loss, rows, finalists + i, best)
 
 
 cdef inline Proposal exact_split(Work* work, const Loss* loss, const Rows* rows) noexcept nogil:

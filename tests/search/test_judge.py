@@ -73,7 +73,8 @@ def test_the_function_is_called_once_a_generation_for_many_trees(search, monkeyp
     plain = loop.Monitor
     monkeypatch.setattr(loop, "Monitor", lambda stop, inner=report: plain(stop, inner))
     model = model_for(search, objective).fit(X, y)
-    assert len(calls_by_generation) == len(model.history_["best"]) - 1 > 5
+    unbred = 2 if isinstance(search, Memetic) else 1  # The first generation, and the last polish.
+    assert len(calls_by_generation) == len(model.history_["best"]) - unbred > 5
     assert calls_by_generation[0] <= 2
     assert np.diff(calls_by_generation).max() == 1
     assert np.median(batches[: calls_by_generation[-1]]) > 9
