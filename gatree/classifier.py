@@ -94,7 +94,7 @@ class GATreeClassifier(EvolvedTree, TreeClassifier):
         max_depth: int | None = 5,
         *,
         max_leaf_nodes: int | None = None,
-        min_samples_leaf: int | float | str = "auto",
+        min_samples_leaf: float | str = "auto",
         split_cost: float | str = "auto",
         objective: str | Objective = "accuracy",
         class_weight: Mapping[Any, float] | str | None = None,

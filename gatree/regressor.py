@@ -54,7 +54,7 @@ time_limit, n_jobs, random_state, verbose
         max_depth: int | None = 5,
         *,
         max_leaf_nodes: int | None = None,
-        min_samples_leaf: int | float | str = "auto",
+        min_samples_leaf: float | str = "auto",
         split_cost: float | str = "auto",
         smoothing: float | str = "auto",
         categorical_features: Any = "auto",

@@ -14,11 +14,14 @@ WORK_FOR_ROOT_OF_CELLS = 1.2e6
 #: What that is multiplied by for trees of each height.
 BY_HEIGHT = (0, 0.03, 0.2, 1, 2.5, 5, 5.5, 6, 6.5)
 MOST_WORK = 4e9
+#: Evolving on a sample leaves the rest of the budget for polishing on all rows.
+SHARE_FOR_SAMPLE = 0.6
 
 
 def rows_to_evolve_on(engine: Engine) -> int:
-    """Return the size of a sample that has enough rows for each leaf."""
-    return max(2**16, 256 * engine.max_leaves)
+    """Return the size of a sample with enough rows for each leaf, or all rows if that is most."""
+    size = max(2**15, 256 * engine.max_leaves)
+    return size if engine.data.n_rows > 2 * size else engine.data.n_rows
 
 
 def work_budget(engine: Engine, effort: float) -> float:

@@ -7,7 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gatree.parameters import AUTO, Rule, whole
-from gatree.search.budget import population_size_for, rows_to_evolve_on, work_budget
+from gatree.search.budget import (
+    SHARE_FOR_SAMPLE,
+    population_size_for,
+    rows_to_evolve_on,
+    work_budget,
+)
 from gatree.search.criterion import class_masses
 from gatree.search.engine import Engine, Task, new_jobs, new_trees
 from gatree.search.islands import evolve_islands
@@ -59,7 +64,7 @@ class Memetic(Strategy):
         self, engine: Engine, effort: float, seed: np.random.SeedSequence, monitor: Monitor
     ) -> Found:
         sample = engine.sample(rows_to_evolve_on(engine))
-        budget = work_budget(sample, effort)
+        budget = work_budget(sample, effort) * (1 if sample is engine else SHARE_FOR_SAMPLE)
         size = self.population_size
         if isinstance(size, str):
             size = population_size_for(sample, budget)
