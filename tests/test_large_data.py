@@ -48,7 +48,9 @@ def test_a_rule_is_found_among_more_rows_than_are_sorted_however_they_are_ordere
 def test_a_class_of_a_few_rows_is_not_lost_to_sampling():
     X = np.random.default_rng(0).permutation(MAX_SORTED_ROWS + 40_000)[:, None] * 1.0
     y = abs(X[:, 0] - 1000) < 10
-    found = GATreeClassifier(objective="balanced_accuracy", **QUICK).fit(X, y).predict(X)
+    found = (
+        GATreeClassifier(objective="balanced_accuracy", split_cost=0, **QUICK).fit(X, y).predict(X)
+    )
     assert found[y].all() and found.sum() < 2 * y.sum()
 
 

@@ -4,7 +4,6 @@ import multiprocessing
 import os
 import signal
 import threading
-from functools import partial
 from time import monotonic
 
 import joblib
@@ -41,8 +40,13 @@ def test_a_time_limit_ends_the_search_with_a_useful_tree(search):
     assert model.score(X, y) > 0.75
 
 
-@pytest.mark.parametrize("estimator", [GATreeClassifier, partial(GATreeRegressor, smoothing=0.5)])
-def test_a_time_limit_that_preparation_uses_up_still_gives_a_split(estimator):
+@pytest.mark.parametrize("estimator", [GATreeClassifier, GATreeRegressor])
+def test_a_time_limit_that_preparation_uses_up_still_gives_a_split(estimator, monkeypatch):
+    def pose_past_the_deadline(self, setting, rng, pose=estimator._pose):
+        assert setting.stop.poll()
+        return pose(self, setting, rng)
+
+    monkeypatch.setattr(estimator, "_pose", pose_past_the_deadline)
     X, y = noisy_rows(70_000)
     model = estimator(effort=10**5, time_limit=1e-9, random_state=0).fit(X, y)
     assert ((model.predict(X) > 0.5) == y).mean() > 0.75
