@@ -185,11 +185,11 @@ cdef class Kernels:
 
     cdef Work* works
     cdef list arrays
-    cdef int n_threads
+    cdef int threads
 
     def __init__(self, data, criterion, int height, int n_threads, Stop stop):
         cdef Work work
-        self.arrays, self.n_threads = [data, criterion, stop], n_threads
+        self.arrays, self.threads = [data, criterion, stop], n_threads
         work.ranks.by_column = <const uint16_t*>address(data.by_column)
         work.ranks.by_row = <const uint16_t*>address(data.by_row)
         work.ranks.values = <const double*>address(data.values)
@@ -214,7 +214,7 @@ cdef class Kernels:
         self.works[0].poll = poll_stop
 
     cdef void* scratch(self, size, make=np.empty) except NULL:
-        self.arrays.append(make(size // 8 + 1, np.int64))
+        self.arrays.append(make(size // 8 + 16, np.int64))  # Threads share no cache line.
         return <void*>address(self.arrays[len(self.arrays) - 1])
 
     cdef equip(self, Work* work):
@@ -256,7 +256,7 @@ cdef class Kernels:
         cdef Py_ssize_t i
         cdef Work* work
         cdef Job* job
-        for i in prange(jobs.shape[0], nogil=True, schedule="dynamic", num_threads=self.n_threads):
+        for i in prange(jobs.shape[0], nogil=True, schedule="dynamic", num_threads=self.threads):
             work, job = &self.works[threadid()], &jobs[i]
             if factors is not None:
                 work.loss.factor = &factors[job.child, 0]
@@ -291,7 +291,7 @@ cdef class Kernels:
         cdef Node* tree
         cdef Memo memo
         for i in prange(
-            losses.shape[0], nogil=True, schedule="dynamic", chunksize=8, num_threads=self.n_threads
+            losses.shape[0], nogil=True, schedule="dynamic", chunksize=8, num_threads=self.threads
         ):
             work = &self.works[threadid()]
             if i and trees is None and stopped(work):
@@ -320,9 +320,11 @@ cdef class Kernels:
         cdef Loss loss = self.works.loss
         loss.weight = NULL if weight is None else <double*>&weight[0]
         loss.target = NULL if target is None else <double*>&target[0]
-        for i in prange(chosen.shape[0], nogil=True, schedule="dynamic", num_threads=self.n_threads):
+        for i in prange(chosen.shape[0], nogil=True, schedule="dynamic", num_threads=self.threads):
             work = &self.works[threadid()]
-            sum_leaves(work, &loss, &trees[chosen[i], 0], work.height, &work.all_rows, &sums[i, 0, 0])
+            sum_leaves(
+                work, &loss, &trees[chosen[i], 0], work.height, &work.all_rows, &sums[i, 0, 0]
+            )
 
     def number_rows(
         self, const Node[:, ::1] trees, const Py_ssize_t[::1] chosen, int32_t[:, ::1] leaves
@@ -330,7 +332,7 @@ cdef class Kernels:
         """Give each row the number of its leaf, counting the live leaves from the left."""
         cdef Py_ssize_t i
         cdef Work* work
-        for i in prange(chosen.shape[0], nogil=True, schedule="dynamic", num_threads=self.n_threads):
+        for i in prange(chosen.shape[0], nogil=True, schedule="dynamic", num_threads=self.threads):
             work = &self.works[threadid()]
             number_rows(work, &trees[chosen[i], 0], work.height, &work.all_rows, 0, &leaves[i, 0])
 
@@ -340,6 +342,6 @@ cdef class Kernels:
         """Fill zeroed outlines with each tree's live nodes, depth first."""
         cdef Py_ssize_t i
         cdef Work* work
-        for i in prange(chosen.shape[0], nogil=True, schedule="dynamic", num_threads=self.n_threads):
+        for i in prange(chosen.shape[0], nogil=True, schedule="dynamic", num_threads=self.threads):
             work = &self.works[threadid()]
             trace(work, &trees[chosen[i], 0], 0, work.height, &work.all_rows, &outlines[i, 0], 0)

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
+from contextlib import nullcontext
 from copy import copy
 from math import ceil, inf
 from numbers import Integral
@@ -21,8 +22,9 @@ from gatree.problems.base import Problem, Setting
 from gatree.runtime import resolve_threads
 from gatree.search.budget import frontier_budget
 from gatree.search.frontier import find_frontier
-from gatree.search.loop import watching
+from gatree.search.loop import deferring_ctrl_c, watching
 from gatree.search.memetic import Memetic
+from gatree.search.spreading import count_workers
 from gatree.search.strategy import Strategy
 from gatree.tree import Tree
 
@@ -98,11 +100,12 @@ class EvolvedTree(TreeModel, ABC):
         # If preparation has used up the time, a little more buys a tree and not a mere leaf.
         stop.deadline = max(stop.deadline, monotonic() + (monotonic() - start) / 8)
         stop.poll()
-        with watching(stop, self.verbose) as monitor:
-            found = strategy._search(problem.engine, self.effort, search_seed, monitor)
         budget = frontier_budget(problem.engine, self.effort) if strategy._polishes else 0
-        models = problem.build(find_frontier(problem.engine, found, budget, rng))
-
+        # A wait for other processes polls no flag, so there Ctrl-C must stay an exception.
+        with deferring_ctrl_c(stop) if count_workers() == 1 else nullcontext():
+            with watching(stop, self.verbose) as monitor:
+                found = strategy._search(problem.engine, self.effort, search_seed, monitor)
+            models = problem.build(find_frontier(problem.engine, found, budget, rng))
         vars(self).pop("chromosome_", None)
         if found.chromosome is not None:
             thresholds = to_thresholds(setting.data, found.chromosome)

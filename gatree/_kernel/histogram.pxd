@@ -102,7 +102,8 @@ cdef inline void add_rows(
     if bins.histogram.kind == SQUARED:
         for i in range(start, end):
             row = i if order == NULL else order[i]
-            cells, weight, target = sample.cells + row * LANES, sample.weight[row], sample.target[row]
+            cells = sample.cells + row * LANES
+            weight, target = sample.weight[row], sample.target[row]
             for lane in range(n_lanes):
                 counts[cells[lane]] += weight
                 counts[cells[lane] + LANES] += target

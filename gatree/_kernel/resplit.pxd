@@ -24,7 +24,8 @@ cdef inline void mark_hits(
     if is_leaf(node):
         first = node.label
         for i in range(rows.n_chunks):
-            marks[2 * number_of(chunks + i)] |= chunks[i].bits & -<uint64_t>(chunks[i].label == first)
+            if chunks[i].label == first:
+                marks[2 * number_of(chunks + i)] |= chunks[i].bits
         work.spent += 3 * rows.n_chunks
     elif node.n_leaves == 2:
         first, second = left_of(node).label, right_of(node, height).label

@@ -44,7 +44,9 @@ cdef inline void break_ties(
     cdef uint64_t bits
     cdef int i
     memcpy(&threshold, question.subset, sizeof(double))
-    gt_below(rows.chunks, rows.n_chunks, column_of(work, question.feature), question.cut, 1, work.ties)
+    gt_below(
+        rows.chunks, rows.n_chunks, column_of(work, question.feature), question.cut, 1, work.ties
+    )
     for i in range(rows.n_chunks):
         bits = work.ties[i]
         while bits:

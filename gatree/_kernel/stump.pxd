@@ -40,7 +40,7 @@ cdef inline void enter(
 cdef inline void refine(
     Work* work, const Loss* loss, const Rows* rows, const Finalist* finalist, Proposal* best
 ) noexcept nogil:
-    """Try the cuts in a finalist's window, or all of them if it has none that leaves enough rows."""
+    """Try the cuts in a finalist's window, or all cuts if none of those leaves enough rows."""
     cdef Proposal found = no_proposal()
     if rows.count > FEW_ROWS:
         best_threshold(work, loss, rows, finalist.feature, finalist.start, finalist.end, &found)

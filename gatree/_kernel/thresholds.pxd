@@ -122,8 +122,8 @@ cdef inline void best_threshold(
     cdef const Chunk* chunk
     cdef uint64_t bits, channel
     cdef Py_ssize_t row
-    cdef int i, n = 0, n_left = sums_below(work, loss, rows, feature, start, False, below, work.sides)
-    cdef int n_below = n_left
+    cdef int n_below = sums_below(work, loss, rows, feature, start, False, below, work.sides)
+    cdef int i, n_left, n = 0
     goes_left(work, &question, rows, inside)
     for i in range(rows.n_chunks):
         chunk, bits = rows.chunks + i, inside[i] & ~below[i]
@@ -136,7 +136,7 @@ cdef inline void best_threshold(
     sort_by_rank(work.entries, n, end - start)
     work.spent += 300 + 6 * rows.n_chunks + 16 * n
     question.cut = start
-    scan_entries(work, loss, n, rows.count, work.sides, n_left, question, end, best)
+    scan_entries(work, loss, n, rows.count, work.sides, n_below, question, end, best)
     if work.ranks.has_missing[feature]:
         n_left = sums_below(work, loss, rows, feature, start, True, below, work.sides)
         if n_left > n_below:

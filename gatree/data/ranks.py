@@ -47,7 +47,7 @@ def _choose_cuts(
     bins, which are equally wide in ranks, are fine where it matters: in the tail that holds a rare
     class, say. Where values are too many, those between two changes are the first to share a rank.
     """
-    order = values.argsort()[: np.count_nonzero(values == values)]
+    order = values.argsort()[: np.count_nonzero(~np.isnan(values))]
     if not len(order):
         return np.ones(1, np.uint16), np.full(1, -np.inf)
     values = values[order]

@@ -1,8 +1,10 @@
 """The generational loop, which every strategy runs in."""
 
+import signal
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from threading import current_thread, main_thread
 from typing import Generic, Protocol, TypeAlias, TypeVar
 
 import numpy as np
@@ -63,7 +65,26 @@ def watching(stop: _core.Stop, verbose: bool) -> Iterator[Monitor]:
             bar.update(progress - bar.n)
 
         yield Monitor(stop, report)
-        bar.n = 1
+        bar.n = bar.n if stop.poll() else 1
+
+
+@contextmanager
+def deferring_ctrl_c(stop: _core.Stop) -> Iterator[None]:
+    """Let a first Ctrl-C only raise the stop flag, so that no step is left half done."""
+
+    def defer(*_: object) -> None:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        stop.error = KeyboardInterrupt()
+
+    is_default = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    if not is_default or current_thread() is not main_thread():
+        yield
+        return
+    signal.signal(signal.SIGINT, defer)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def evolve(population: Population, monitor: Monitor, until: float = 1.0) -> History:

@@ -1,6 +1,7 @@
 """The default search: evolution in which every offspring is polished by exact local steps."""
 
 from functools import partial
+from time import monotonic
 from typing import Any, ClassVar
 
 import numpy as np
@@ -23,6 +24,8 @@ from gatree.search.strategy import Found, Strategy
 #: A generation does at least so much work that Python's share of it is small.
 N_GENERATIONS, LEAST_GENERATION_WORK = 24, 2e6
 FINAL_SIZE = 2
+#: How much of the time that is left the search plans to use; the rest is for finishing.
+SHARE_OF_TIME = 0.85
 #: Coarse histograms count about one row in 2**3, until the last polish.
 THINNING = 3
 #: Trees compete for one place if their roots cut one feature within the same 2**12 ranks.
@@ -80,7 +83,7 @@ class Lineages:
 
     def __init__(self, engine: Engine, size: int, budget: float, rng: np.random.Generator) -> None:
         self.engine, self.first_size, self.budget, self.rng = engine, size, budget, rng
-        self.spent = self.last_gain = 0.0
+        self.spent = self.last_gain = self.seconds = 0.0
         self.trees = new_trees(3 * size + 4, engine.height)
         self.factors = self._random_factors() if engine.judge else None
         self.members, self.fitness = np.empty(0, np.intp), np.empty(0)
@@ -128,8 +131,15 @@ class Lineages:
 
     def vary(self, jobs: NDArray[np.void]) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
         """Run the jobs, and return where their trees are and how fit."""
+        start = monotonic()
         self.engine.kernels.run(jobs, self.trees, None, self.factors)
         self.spent += jobs["spent"].sum()
+        self.seconds += monotonic() - start
+        # Short of time, a whole search with a smaller budget beats the start of a larger one.
+        affordable = (
+            SHARE_OF_TIME * (self.engine.stop.deadline - monotonic()) / (self.seconds + 1e-9)
+        )
+        self.budget = min(self.budget, (self.spent + 1) * max(1.0, 1 + affordable))
         slots = jobs["child"].astype(np.intp)
         return slots, self.engine.fitness(self.trees, slots, self.factors)
 
