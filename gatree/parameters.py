@@ -66,6 +66,8 @@ SEED = (
     | instance_of(np.random.RandomState | np.random.Generator, "a NumPy RandomState or Generator")
 )
 N_JOBS = NONE | whole(1, 1024) | whole(-1024, -1)
+EFFORT = number(0, 10**6, strictly=True)
+TIME_LIMIT = NONE | number(0, strictly=True)
 FLAG = instance_of(int | np.bool_, "True or False")
 
 

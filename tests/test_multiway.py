@@ -206,7 +206,7 @@ def test_a_wrong_parameter_is_named(wrong):
 
 
 def test_past_the_limit_on_tables_the_steps_keep_their_totals(monkeypatch):
-    monkeypatch.setattr("gatree.error_count.MAX_TABLE_LINES", 12)
+    monkeypatch.setattr("gatree.multiway.error_count.MAX_TABLE_LINES", 12)
     first, rest = fit_city().export("steps").split("Step 2")
     assert "→" in first and "→" not in rest
     assert re.findall(r"\d+/\d+", rest) == ["1/6", "2/6", "1/6", "1/2", "0/2"]

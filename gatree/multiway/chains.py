@@ -9,8 +9,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from gatree.data.attributes import Attribute
-from gatree.error_count import Layer
+from gatree.multiway.attributes import Attribute
+from gatree.multiway.error_count import Layer
 from gatree.tree import LEAF, SPLIT, Tree
 
 

@@ -1,23 +1,23 @@
-"""The error-count tree, with one branch for each value of an attribute."""
+"""The multiway tree as a scikit-learn estimator."""
 
 from collections.abc import Callable
 from functools import partial
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils import Bunch, check_scalar
+from sklearn.utils import Bunch
 
+from gatree import parameters as rule
 from gatree.base import TreeClassifier
-from gatree.chains import chain
-from gatree.data.attributes import Attribute, make_attribute
 from gatree.data.schema import Schema
 from gatree.data.targets import read_training
-from gatree.error_count import Layer, grow
 from gatree.export.condition import Condition, printable
 from gatree.export.steps import Line, to_steps
 from gatree.limits import MAX_LEVELS, MAX_QUESTIONS
+from gatree.multiway.attributes import Attribute, make_attribute
+from gatree.multiway.chains import chain
+from gatree.multiway.error_count import Layer, grow
 from gatree.tree import LEAF, Tree
 
 
@@ -84,9 +84,9 @@ class MultiwayTreeClassifier(TreeClassifier):
         -------
         self
         """
-        max_depth = MAX_QUESTIONS if self.max_depth is None else self.max_depth
-        check_scalar(max_depth, "max_depth", Integral, min_val=1, max_val=MAX_QUESTIONS)
-        check_scalar(self.max_bins, "max_bins", Integral, min_val=2, max_val=MAX_LEVELS)
+        (rule.NONE | rule.whole(1, MAX_QUESTIONS)).check("max_depth", self.max_depth)
+        rule.whole(2, MAX_LEVELS).check("max_bins", self.max_bins)
+        max_depth = self.max_depth or MAX_QUESTIONS
         table, codes, weight, classes = read_training(
             X, y, sample_weight, self.categorical_features, classify=True
         )

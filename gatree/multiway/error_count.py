@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gatree.data.attributes import Attribute
 from gatree.limits import MAX_TABLE_LINES
+from gatree.multiway.attributes import Attribute
 from gatree.tree import LEAF
 
 
