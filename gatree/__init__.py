@@ -1,8 +1,9 @@
 """Small, near-optimal decision trees, evolved in about a second."""
 
-from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
+
+from gatree._lazy import lazy_names
 
 __version__ = "0.1.0"
 __all__ = ["GATreeClassifier", "GATreeRegressor", "MultiwayTreeClassifier", "load"]
@@ -21,17 +22,10 @@ if TYPE_CHECKING:
     from gatree.regressor import GATreeRegressor
 else:
     # These import scikit-learn, a second's wait that the command and the backend can do without.
-    _HOMES = {
-        "GATreeClassifier": "gatree.classifier",
-        "GATreeRegressor": "gatree.regressor",
-        "MultiwayTreeClassifier": "gatree.multiway",
-        "load": "gatree.loading",
-    }
-
-    def __getattr__(name: str) -> object:
-        if name not in _HOMES:
-            raise AttributeError(f"module 'gatree' has no attribute {name!r}")
-        return getattr(import_module(_HOMES[name]), name)
-
-    def __dir__() -> list[str]:
-        return [*globals(), *_HOMES]
+    __getattr__, __dir__ = lazy_names(
+        __name__,
+        GATreeClassifier="classifier",
+        GATreeRegressor="regressor",
+        MultiwayTreeClassifier="multiway",
+        load="loading",
+    )
