@@ -9,7 +9,7 @@ from sklearn.base import is_classifier
 from gatree.classifier import GATreeClassifier
 from gatree.export import json_trees
 from gatree.export.json_values import need, read_array, read_value, typed
-from gatree.export.model_file import NUMBERS, read_document
+from gatree.export.model_file import NUMBERS, open_document, read_fitted
 from gatree.multiway import MultiwayTreeClassifier
 from gatree.regressor import GATreeRegressor
 from gatree.search import EvolutionaryProgramming, Genetic, Memetic
@@ -46,26 +46,18 @@ def load(path: str | os.PathLike[str]) -> Any:
     ...     print(load(f"{folder}/model.json").predict([[0], [10]]))
     ['a' 'b']
     """
-    path = os.fspath(path)
-    try:
-        return _restore(read_document(path))
-    except ValueError as error:
-        problem = str(error).rstrip(".")
-    except KeyError as error:
-        problem = f"it lacks {error}"
-    except (ArithmeticError, AttributeError, IndexError, RecursionError, TypeError) as error:
-        problem = f"a part of it has the wrong form ({error})"
-    raise ValueError(f"Cannot load {path!r}: {problem}.")
+    with open_document(path) as document:
+        return _restore(document)
 
 
 def _restore(document: dict[str, Any]) -> Any:
     need(document["estimator"] in _ESTIMATORS, "its estimator is unknown")
     parameters = {name: read_value(v, _STRATEGIES) for name, v in document["parameters"].items()}
     model = _ESTIMATORS[document["estimator"]](**parameters)
-    schema = json_trees.read_schema(document["schema"])
-    tree = json_trees.read_tree(document["tree"], schema)
-    if is_classifier(model):
-        model.classes_ = json_trees.read_classes(document["classes"], len(tree.splits))
+    schema, tree, classes = read_fitted(document)
+    need(is_classifier(model) == (classes is not None), "its classes do not suit its estimator")
+    if classes is not None:
+        model.classes_ = classes
     model._install(schema, tree)
     restore = _restore_steps if isinstance(model, MultiwayTreeClassifier) else _restore_search
     restore(model, document)

@@ -2,8 +2,8 @@
 
 from argparse import Namespace
 
-import gatree
 from gatree.cli.output import check_destination, deliver
+from gatree.cli.saved import SavedTree
 
 
 def run(options: Namespace) -> None:
@@ -11,5 +11,5 @@ def run(options: Namespace) -> None:
     check_destination(options.output, options.model)
     if options.returns != "label" and options.format not in ("sql", "python", "c"):
         raise ValueError(f"--returns {options.returns} needs --format sql, python or c.")
-    text = gatree.load(options.model).export(options.format, output=options.returns)
+    text = SavedTree(options.model).export(options.format, output=options.returns)
     deliver(text.rstrip("\n") + "\n", options.output)

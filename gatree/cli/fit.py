@@ -9,7 +9,7 @@ from typing import Any
 
 import gatree
 from gatree._extras import require
-from gatree.cli.output import INTERRUPTED, check_destination, counted, note, printable
+from gatree.cli.output import INTERRUPTED, check_destination, counted, escaped, note
 from gatree.cli.problem import Problem, read_problem
 from gatree.cli.scores import cross_validate, describe_scores, score
 from gatree.data.schema import Column
@@ -88,7 +88,7 @@ def _print_report(options: Namespace, problem: Problem, model: Any) -> None:
     width = min(max(map(len, readings)), 40)
     lines += [f"  {name:{width}}  {reading}" for name, reading in readings.items()]
     lines += ["", f"Tree: depth {model.get_depth()}, leaves {model.get_n_leaves()}"]
-    print(*map(printable, lines), model.export(options.format).rstrip(), "", sep="\n")
+    print(*map(escaped, lines), model.export(options.format).rstrip(), "", sep="\n")
     trained = score(model, problem.X, problem.y, problem.weight)
     print(describe_scores({"on the training rows": [trained]}), flush=True)
 

@@ -27,10 +27,10 @@ def in_options(message: object) -> str:
 
 def note(message: str) -> None:
     """Write one line to standard error."""
-    print("gatree:", printable(" ".join(message.splitlines())), file=sys.stderr)
+    print("gatree:", escaped(" ".join(message.splitlines())), file=sys.stderr)
 
 
-def printable(text: str) -> str:
+def escaped(text: str) -> str:
     """Escape what would break a line or steer a terminal."""
     return "".join(mark if mark.isprintable() else repr(mark)[1:-1] for mark in text)
 

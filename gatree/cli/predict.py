@@ -7,17 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-import gatree
 from gatree.cli.columns import Columns
 from gatree.cli.output import check_destination, counted, deliver, note
+from gatree.cli.saved import SavedTree
 from gatree.cli.sheet import Sheet
 from gatree.data.cells import Cells
 from gatree.data.schema import Schema
 from gatree.data.table import read_table
-from gatree.export import json_trees
-from gatree.export.json_values import need
-from gatree.export.model_file import read_document
-from gatree.tree import Tree
 
 _NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 #: The start of a cell that a spreadsheet would run: a formula's sign, unless it is a number's.
@@ -28,7 +24,8 @@ _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]|\A\Z')
 def run(options: Namespace) -> None:
     """Write one row of CSV for each row of the file."""
     check_destination(options.output, options.file, options.model)
-    schema, tree, classes = _read_model(options.model)
+    model = SavedTree(options.model)
+    schema, tree, classes = model.schema_, model.tree_, model.classes_
     if options.proba and classes is None:
         raise ValueError(f"--proba is for classification, but {options.model} predicts a number.")
     sheet = Sheet(options, [column.name for column in schema.columns])
@@ -44,7 +41,7 @@ def run(options: Namespace) -> None:
         X[column.name] = columns.read(column, name) if j in used else unread
     leaves = tree.apply(*read_table(X, schema).cells(tree.used))
 
-    by_node = [("prediction", tree.value[:, 0] if classes is None else classes[tree.label])]
+    by_node = [("prediction", tree.predictions(classes))]
     if options.proba and classes is not None:
         by_node += [(f"proba_{label}", tree.value[:, k]) for k, label in enumerate(classes)]
     if options.leaf:
@@ -66,23 +63,6 @@ def _match(sheet: Sheet, schema: Schema, kept: list[str]) -> list[str]:
         note("the model was fitted with no column names, so columns are matched by position")
         return names
     return [sheet.find(column.name, "the model was trained with it") for column in schema.columns]
-
-
-def _read_model(path: str) -> tuple[Schema, Tree, NDArray[Any] | None]:
-    """Read what predicts, with no estimator round it: scikit-learn takes a second to import."""
-    try:
-        document = read_document(path)
-        schema = json_trees.read_schema(document["schema"])
-        tree = json_trees.read_tree(document["tree"], schema)
-        tree.check(schema)
-        classes = document["classes"]
-        if classes is not None:
-            classes = json_trees.read_classes(classes, len(tree.splits))
-        need(tree.value.shape[1] == (1 if classes is None else len(classes)), "it is damaged")
-    except Exception:
-        gatree.load(path)  # It says what is wrong with the file.
-        raise
-    return schema, tree, classes
 
 
 def _as_text(values: list[Any]) -> NDArray[np.object_]:

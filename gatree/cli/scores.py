@@ -1,14 +1,13 @@
 """How well a tree does, beside scikit-learn's CART of the same depth."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gatree.cli.problem import Problem
 from gatree.data.table import Table, learn_table, read_table
-
-if TYPE_CHECKING:
-    from gatree.cli.problem import Problem
+from gatree.data.targets import encode_labels
 
 Scores = dict[str, float]
 
@@ -23,8 +22,6 @@ def score(model: Any, X: Any, y: NDArray[Any], weight: NDArray[np.float64] | Non
         error = np.average((y - predicted) ** 2, weights=weight)
         spread = np.average((y - np.average(y, weights=weight)) ** 2, weights=weight)
         return {"R²": 1 - error / spread if spread else float(error == 0), "RMSE": error**0.5}
-    from gatree.data.targets import encode_labels
-
     classes, weight = encode_labels(y)[1], np.ones(len(y)) if weight is None else weight
     right, total = np.bincount(classes, (predicted == y) * weight), np.bincount(classes, weight)
     return {
@@ -34,7 +31,7 @@ def score(model: Any, X: Any, y: NDArray[Any], weight: NDArray[np.float64] | Non
 
 
 def cross_validate(
-    model: Any, problem: "Problem", n_folds: int, seed: int
+    model: Any, problem: Problem, n_folds: int, seed: int
 ) -> dict[str, list[Scores]]:
     """Score the model's settings, and CART, on each of the same folds."""
     from sklearn.base import clone
@@ -72,7 +69,7 @@ def describe_scores(results: dict[str, list[Scores]]) -> str:
     return "\n".join(lines)
 
 
-def _deal(problem: "Problem", n_folds: int, seed: int) -> NDArray[np.intp]:
+def _deal(problem: Problem, n_folds: int, seed: int) -> NDArray[np.intp]:
     """Give each row a fold, or -1 if it has no weight, spreading each class evenly."""
     rows = np.random.default_rng(seed).permutation(len(problem.y))
     if problem.weight is not None:
@@ -85,7 +82,7 @@ def _deal(problem: "Problem", n_folds: int, seed: int) -> NDArray[np.intp]:
     return folds
 
 
-def _take(problem: "Problem", rows: NDArray[np.intp]) -> tuple[Any, Any, Any]:
+def _take(problem: Problem, rows: NDArray[np.intp]) -> tuple[Any, Any, Any]:
     X = {name: cells.take(rows) for name, cells in problem.X.items()}
     return X, problem.y[rows], None if problem.weight is None else problem.weight[rows]
 

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from gatree.base import ReadableTree
 from gatree.control.genome import live_nodes
 from gatree.data.schema import Schema
+from gatree.readable import ReadableTree
 from gatree.tree import LEAF, SPLIT, Tree
 
 

@@ -18,7 +18,7 @@ def leaf_results(tree: Tree, classes: NDArray | None, output: str) -> Results:
     if output == "leaf":
         return list(range(len(tree.splits)))
     if output == "label":
-        return (tree.value[:, 0] if classes is None else classes[tree.label]).tolist()
+        return tree.predictions(classes).tolist()
     if output != "proba":
         raise ValueError(f"output must be 'label', 'proba' or 'leaf', not {output!r}.")
     if classes is None:

@@ -8,7 +8,6 @@ from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
-from sklearn.base import BaseEstimator
 
 T = TypeVar("T")
 
@@ -58,7 +57,7 @@ def write_value(value: Any) -> Any:
         return {"tuple": list(map(write_value, value))}
     if isinstance(value, list | set | frozenset | range):
         return list(map(write_value, value))
-    if isinstance(value, BaseEstimator) and type(value).__module__.startswith("gatree.search"):
+    if type(value).__module__.startswith("gatree.search."):
         parameters = {name: write_value(v) for name, v in value.get_params(deep=False).items()}
         return {"strategy": [type(value).__name__, parameters]}
     if hasattr(value, "__array__"):

@@ -30,7 +30,7 @@ def leaf_table(
     """Tabulate the training rows, or else the rows that reached ``leaves``."""
     rows = tree.n_rows if leaves is None else np.bincount(leaves, minlength=len(tree.splits))
     columns: dict[str, NDArray] = {
-        "prediction": tree.value[:, 0] if classes is None else classes[tree.label],
+        "prediction": tree.predictions(classes),
         "rows": rows,
     }
     if leaves is None:

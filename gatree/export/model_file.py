@@ -4,15 +4,20 @@ import hashlib
 import json
 import os
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
 import numpy as np
+from numpy.typing import NDArray
 
+from gatree.data.schema import Schema
 from gatree.export import json_trees
 from gatree.export.json_values import need, write_array, write_value
 from gatree.limits import MAX_MODEL_BYTES
+from gatree.tree import Tree
 
 FORMAT = 1
 #: The fitted attributes that are single numbers. A model has those that suit it.
@@ -30,7 +35,32 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     replace_file(path, text.encode())
 
 
-def read_document(path: str | os.PathLike[str]) -> dict[str, Any]:
+@contextmanager
+def open_document(path: str | os.PathLike[str]) -> Iterator[dict[str, Any]]:
+    """Yield a model file's content. Any fault found in it becomes a ValueError with its name."""
+    path = os.fspath(path)
+    try:
+        yield _read_document(path)
+        return
+    except ValueError as error:
+        problem = str(error).rstrip(".")
+    except KeyError as error:
+        problem = f"it lacks {error}"
+    except (ArithmeticError, AttributeError, IndexError, RecursionError, TypeError) as error:
+        problem = f"a part of it has the wrong form ({error})"
+    raise ValueError(f"Cannot load {path!r}: {problem}.") from None
+
+
+def read_fitted(document: dict[str, Any]) -> tuple[Schema, Tree, NDArray[Any] | None]:
+    """Return the parts that predict: the schema, the tree and any classes."""
+    schema = json_trees.read_schema(document["schema"])
+    tree, classes = json_trees.read_tree(document["tree"], schema), document["classes"]
+    if classes is not None:
+        classes = json_trees.read_classes(classes, len(tree.splits))
+    return schema, tree, classes
+
+
+def _read_document(path: str | os.PathLike[str]) -> dict[str, Any]:
     """Parse a model file, and check its size, its format and its checksum."""
     with open(path, "rb") as file:
         need(os.fstat(file.fileno()).st_size <= MAX_MODEL_BYTES, f"it is too large. {_LIMIT}")

@@ -212,6 +212,16 @@ def test_version_needs_no_scikit_learn():
     assert re.fullmatch(rf"gatree {library.__version__} \(\w+, threads: \d+\)\n", out)
 
 
+@pytest.mark.parametrize("words", ["predict model.json shop.csv", "export model.json --format c"])
+def test_using_a_model_needs_no_scikit_learn(gatree, shop, words):
+    gatree(*FIT, "-o", "model.json")
+    code = (
+        "sys.modules.update(sklearn=None, scipy=None); import gatree.cli as c;"
+        f"sys.exit(c.main({words.split()}))"
+    )
+    assert run_python(code) == gatree(*words.split()).out
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="reads /dev/stdin")
 def test_fit_reads_standard_input_with_no_frame_library(gatree, shop):
     code = (
