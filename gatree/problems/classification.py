@@ -86,7 +86,9 @@ class Classification(Problem):
         share = split_cost / setting.data.n_rows
         if self.function is not None:
             scale = setting.data.n_rows / (self.masses * self.class_weight).sum()
-            judge = Judge(self.function, setting.weight, self.class_weight * scale, min(share, 1e6) + 1e-13)
+            judge = Judge(
+                self.function, setting.weight, self.class_weight * scale, min(share, 1e6) + 1e-13
+            )
         criterion = self.criterion.limited(
             min_leaf, share, defaults.SUBSET_SHARE[self.kind] * share
         )

@@ -61,7 +61,7 @@ def class_limits(
     runners_up = np.take_along_axis(masses, leading[:, 1:], axis=1)
     contested = float((runners_up * row_weights[leading]).sum()) / 2
     # If the pilot found nothing, a split must beat chance by itself.
-    errors = (0.34 if len(masses) > 1 else 0.5) * sqrt(contested * nats / sqrt(len(masses)))
+    errors = (0.3 if len(masses) > 1 else 0.5) * sqrt(contested * nats / sqrt(len(masses)))
     least = min(0.4 * nats, 0.6 * _smallest(class_sizes))
     cost = errors
     if kind != Kind.ERROR:
@@ -69,7 +69,9 @@ def class_limits(
         cost *= inflation(class_masses / n_rows, class_sizes)
     # Tiny data, and a small class that can be set apart, must still get their splits.
     most = min(n_rows / 16, 0.75 * class_masses[clean & (class_sizes >= 3)].min(initial=np.inf))
-    leaf = (2 if kind == Kind.ERROR else 3) * max(0.4 * nats, errors / max(1, row_weights.max()))
+    leaf = (2.4 if kind == Kind.ERROR else 3.4) * max(
+        0.4 * nats, errors / max(1, row_weights.max())
+    )
     min_leaf = _fitting(round(leaf), n_rows, class_sizes)
     return min_leaf, round(float(min(max(cost, least), most)), 2)
 

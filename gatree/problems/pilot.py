@@ -12,6 +12,7 @@ from gatree.search.greedy import impurity_engine
 #: A larger pilot would cost more than it tells.
 MAX_ROWS, MAX_HEIGHT = 2**16, 10
 MAX_PRUNINGS = 8
+N_RESTARTS = 2
 _GROWN, _PRUNED = 0, 1
 
 
@@ -34,10 +35,26 @@ class Pilot:
         height = min(height, MAX_HEIGHT)
         sample = engine.sample(MAX_ROWS)
         self.engine = replace(impurity_engine(sample, min_leaf), height=height)
-        self.noise, self.rng, self.trees = noise, rng, new_trees(2, height)
+        self.noise, self.rng, self.trees = noise, rng, new_trees(2 + N_RESTARTS, height)
         self.inflation = inflation
         self._run(Task.GROW_GREEDILY, _GROWN)
         self._prune()
+
+    def restart(self) -> None:
+        """Try random roots too: greed misses splits that only pay together, as a checkerboard's."""
+        data = self.engine.data
+        jobs = new_jobs(
+            np.arange(2, 2 + N_RESTARTS),
+            2**self.engine.height,
+            self.rng,
+            task=Task.GROW_AT_RANDOM,
+            quota=200 * data.by_column.size,
+        )
+        self.engine.kernels.run(jobs, self.trees)
+        slots = np.append(_GROWN, jobs["child"])
+        best = slots[self.trees["loss"][slots, 0].argmin()]
+        if best != _GROWN:
+            self.engine.kernels.copy(self.trees, best, self.trees, _GROWN)
 
     def least_noise(self) -> float:
         """Lower the noise, and so what chance gains, until both stay. Clean targets end at 0."""

@@ -59,10 +59,14 @@ class Regression(Problem):
     def _noise(self, rng: np.random.Generator) -> float:
         """Return the share of the variance that no split explains."""
         engine, y = self.engine, self.observed
-        # Small leaves would explain outliers away, but they let a greedy tree fit steps exactly.
-        has_steps = len(np.unique(y[:4096])) <= min(engine.max_leaves, len(y) // 2)
-        min_leaf = 1 if has_steps else defaults.plain_min_leaf(len(y))
-        return Pilot(engine, max(NOISE_HEIGHT, engine.height), min_leaf, 1.0, rng).least_noise()
+        height = max(NOISE_HEIGHT, engine.height)
+        # Steps with no noise need leaves of one row, and these would explain real outliers away.
+        if len(np.unique(y[:4096])) <= min(engine.max_leaves, len(y) // 2):
+            pilot = Pilot(engine, height, 1, 1.0, rng)
+            pilot.restart()
+            if pilot.least_noise() < 1e-6:
+                return 0.0
+        return Pilot(engine, height, defaults.plain_min_leaf(len(y)), 1.0, rng).least_noise()
 
     def build(self, frontier: Frontier) -> list[tuple[Tree, float]]:
         weight = np.ones(len(self.target)) if self.weight is None else self.weight
