@@ -7,13 +7,13 @@ from math import sqrt
 
 from gatree.search.engine import Engine
 
-#: The work for each row, column and level. CART's own costs about 400.
-WORK_FOR_A_CELL = 4500
+#: The work for each row, column and level up to the fifth. CART's own costs 250 to 400.
+WORK_FOR_A_CELL = 4000
 #: More rows need fewer tries, as they make better proposals: from here on, work grows as a root.
 WORK_FOR_ROOT_OF_CELLS = 1.2e6
 #: What that is multiplied by for trees of each height.
 BY_HEIGHT = (0, 0.03, 0.2, 1, 2.5, 5, 5.5, 6, 6.5)
-MOST_WORK = 4e9
+LEAST_WORK, MOST_WORK = 2e7, 4e9
 #: Evolving on a sample leaves the rest of the budget for polishing on all rows.
 SHARE_FOR_SAMPLE = 0.6
 
@@ -28,11 +28,11 @@ def work_budget(engine: Engine, effort: float) -> float:
     """Return the work for a search."""
     n_rows, n_columns = engine.data.n_rows, engine.data.n_columns
     n_classes = min(len(engine.criterion.factor), 16)
-    linear = WORK_FOR_A_CELL * n_rows * (n_columns + n_classes / 2) * engine.height
+    linear = WORK_FOR_A_CELL * n_rows * (n_columns + 0.75 * n_classes) * min(engine.height, 5)
     root = WORK_FOR_ROOT_OF_CELLS * sqrt(n_rows * (n_columns + 2 * n_classes))
     by_height = BY_HEIGHT[min(engine.height, len(BY_HEIGHT) - 1)]
     most = max(MOST_WORK, 40 * sweep_work(engine))
-    return effort * max(1e6, min(linear, root * by_height, most))
+    return effort * max(LEAST_WORK, min(linear, root * by_height, most))
 
 
 def frontier_budget(engine: Engine, effort: float) -> float:
@@ -48,4 +48,4 @@ def sweep_work(engine: Engine) -> float:
 
 def population_size_for(engine: Engine, budget: float) -> int:
     """Return the size of the first generation, which should take a small part of the budget."""
-    return int(min(16 if engine.height > 3 else 24, max(4, budget / sweep_work(engine) / 20)))
+    return int(min(24, max(4, budget / sweep_work(engine) / 20)))

@@ -21,8 +21,9 @@ from gatree.search.loop import Monitor, evolve
 from gatree.search.selection import tournament
 from gatree.search.strategy import Found, Strategy
 
-#: A generation does at least so much work that Python's share of it is small.
-N_GENERATIONS, LEAST_GENERATION_WORK = 24, 2e6
+N_GENERATIONS = 24
+#: With less work, Python's share of a generation grows; with more, Ctrl-C waits for its end.
+LEAST_GENERATION_WORK, MOST_GENERATION_WORK = 2e6, 5e8
 FINAL_SIZE = 2
 #: How much of the time that is left the search plans to use; the rest is for finishing.
 SHARE_OF_TIME = 0.85
@@ -110,9 +111,9 @@ class Lineages:
         """Return a job for each member to climb, and for tournament winners to explore."""
         n = len(self.members)
         n_explorers = (n + 3) // 4 * 2
-        work = max(LEAST_GENERATION_WORK, self.budget / N_GENERATIONS)
+        work = min(max(LEAST_GENERATION_WORK, self.budget / N_GENERATIONS), MOST_GENERATION_WORK)
         # In a shallow tree, the root is most of what is left to find.
-        exploring = work * (0.6 if self.engine.height <= 3 else 0.25)
+        exploring = work * (0.6 if self.engine.height <= 3 else 0.2)
         is_free = np.ones(len(self.trees), np.bool_)
         is_free[self.members] = False
         jobs = self._jobs(
