@@ -256,7 +256,10 @@ cdef class Kernels:
         cdef Py_ssize_t i
         cdef Work* work
         cdef Job* job
-        for i in prange(jobs.shape[0], nogil=True, schedule="dynamic", num_threads=self.threads):
+        cdef const double* shared = self.works.loss.factor
+        # Only the calling thread can see Ctrl-C, so a lone job must be its own.
+        cdef int threads = 1 if len(jobs) == 1 else self.threads
+        for i in prange(jobs.shape[0], nogil=True, schedule="dynamic", num_threads=threads):
             work, job = &self.works[threadid()], &jobs[i]
             if factors is not None:
                 work.loss.factor = &factors[job.child, 0]
@@ -264,6 +267,7 @@ cdef class Kernels:
                 work, job, &trees[job.parent, 0], &trees[job.donor, 0], &trees[job.child, 0],
                 NULL if job.bag < 0 else <uint64_t*>&bags[job.bag, 0],
             )
+            work.loss.factor = shared
 
     def copy(
         self, const Node[:, ::1] source, Py_ssize_t row, Node[:, ::1] target, Py_ssize_t slot

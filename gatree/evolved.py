@@ -106,7 +106,7 @@ class EvolvedTree(TreeModel, ABC):
             with watching(stop, self.verbose) as monitor:
                 found = strategy._search(problem.engine, self.effort, search_seed, monitor)
             models = problem.build(find_frontier(problem.engine, found, budget, rng))
-        vars(self).pop("chromosome_", None)
+        self.__dict__.pop("chromosome_", None)
         if found.chromosome is not None:
             thresholds = to_thresholds(setting.data, found.chromosome)
             self.chromosome_ = np.array([found.chromosome["feature"], thresholds])
@@ -151,7 +151,7 @@ class EvolvedTree(TreeModel, ABC):
                 by_size[len(tree.splits) // 2 + 1], least = (tree, loss), loss
         by_size[len(models[0][0].splits) // 2 + 1] = models[0]
         self._frontier = dict(sorted(by_size.items()))
-        vars(self).update(attributes)
+        self.__dict__.update(attributes)
         self._install(setting.data.schema, models[0][0])
 
     @property
@@ -201,7 +201,7 @@ class _Models(Mapping[int, Any]):
 
     def __getitem__(self, n_leaves: int) -> EvolvedTree:
         model = copy(self._model)
-        vars(model).pop("chromosome_", None)
+        model.__dict__.pop("chromosome_", None)
         model._install(model.schema_, model._frontier[n_leaves][0])
         return model
 

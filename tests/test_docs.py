@@ -16,7 +16,7 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
     blocks = re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
-    exec(compile("\n".join(blocks), page.name, "exec"), {"__name__": "example"})
+    exec(compile("\n".join(blocks), page.name, "exec"), {"__name__": "example"})  # noqa: S102
 
 
 @each_page

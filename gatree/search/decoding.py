@@ -63,7 +63,7 @@ class Decoder:
             left, right, question = node + 1, ends[node + 1], questions[node]
             feature, larger_left = int(question["feature"]), counts[left] > counts[right]
             saw_missing = outline["seen"][node, 0] & 1
-            if isinstance(self.data.scales[feature], Scale):
+            if isinstance(scale := self.data.scales[feature], Scale):
                 low, high = int(outline["low"][node]), int(outline["high"][node])
                 missing_left = question["missing_left"] if saw_missing else larger_left
                 threshold, gaps[node] = self._threshold(question, low, high)
@@ -73,7 +73,7 @@ class Decoder:
                 splits.append([threshold, feature, -1, -1, missing_left])
             else:
                 goes_left = _sides_of_ranks(question, outline["seen"][node], larger_left)
-                subsets.append(goes_left.take(self.data.scales[feature], mode="clip"))
+                subsets.append(goes_left.take(scale, mode="clip"))
                 splits.append([np.nan, feature, -1, n_flags, goes_left[0]])
                 n_flags += len(subsets[-1])
             pending += [(right, len(splits) - 1), (left, -1)]

@@ -137,10 +137,9 @@ class Lineages:
         self.spent += jobs["spent"].sum()
         self.seconds += monotonic() - start
         # Short of time, a whole search with a smaller budget beats the start of a larger one.
-        affordable = (
-            SHARE_OF_TIME * (self.engine.stop.deadline - monotonic()) / (self.seconds + 1e-9)
-        )
-        self.budget = min(self.budget, (self.spent + 1) * max(1.0, 1 + affordable))
+        seconds_left = max(0.0, self.engine.stop.deadline - monotonic())
+        pace = (self.spent + 1) / (self.seconds + 1e-9)
+        self.budget = min(self.budget, self.spent + 1 + SHARE_OF_TIME * seconds_left * pace)
         slots = jobs["child"].astype(np.intp)
         return slots, self.engine.fitness(self.trees, slots, self.factors)
 
