@@ -17,6 +17,7 @@ MISSING_WORDS = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "?", 
 _FEW_WORDS = 10
 
 _ISO_DATE = r"\d{4}[-/]\d\d?[-/]\d\d?"
+_TIME_OF_DAY = r"([01]?\d|2[0-3]):[0-5]\d(:\d\d(\.\d+)?)?"
 _CLOCK = r"[ T]\d\d?:\d\d(:\d\d(\.\d+)?)?"
 _ZONE = r" ?(Z|UTC|[-+]\d\d(:?\d\d)?)"
 _OTHER_DATE = (
@@ -71,7 +72,9 @@ class Columns:
         numbers, others = self._parse(name, self._number(name))
         if others is None:
             return self._exact(name, numbers)
-        dressed, dates, other_dates = self._count(name, _DRESSED, _ISO_DATE + ".*", _OTHER_DATE)
+        dressed, dates, other_dates, clocks = self._count(
+            name, _DRESSED, _ISO_DATE + ".*", _OTHER_DATE, _TIME_OF_DAY
+        )
         n_numbers = int(np.count_nonzero(~numbers.is_missing()))
         n_cells = n_numbers + others.n_cells
         advice = f" To read the column as categories, give {as_text}."
@@ -79,6 +82,8 @@ class Columns:
             return self._times(name, advice)
         if max(dates, other_dates) > n_cells / 2:
             return self._times(name, advice)
+        if clocks >= 0.8 * n_cells:
+            return self._times_of_day(name, advice)
         few_words = others.distinct <= _FEW_WORDS
         many_numbers = len(np.unique(numbers.values[~numbers.is_missing()])) > _FEW_WORDS
         if (dressed > n_numbers and dressed >= 0.8 * n_cells) or (
@@ -97,6 +102,8 @@ class Columns:
             return self._stored(name)
         if column.kind == "numeric":
             return self.numbers(name)
+        if column.kind == "time":
+            return self._times_of_day(name, "")
         if column.kind == "duration":
             expression = f"try_cast({self._text(name)} AS INTERVAL)"
             durations, others = self._parse(name, expression)
@@ -172,6 +179,17 @@ class Columns:
         if zoned:
             return replace(times, time_zone="UTC")
         return times if clocks else replace(times, kind="date")
+
+    def _times_of_day(self, name: str, advice: str) -> Cells:
+        cell = self._text(name)
+        fits = f"regexp_full_match({cell}, {literal(_TIME_OF_DAY)})"
+        times, others = self._parse(name, f"if({fits}, try_cast({cell} AS INTERVAL), NULL)")
+        if others:
+            raise ValueError(
+                f"{self._place(name, others)} a time of day such as 23:59. Give --na "
+                f"{others.word!r} if it means missing.{advice}"
+            )
+        return replace(times, kind="time")
 
     def _exact(self, name: str, numbers: Cells) -> Cells:
         """Read whole numbers that are too long for ``float64`` again, to be checked at fit."""

@@ -23,6 +23,7 @@ _SHARED = [
     "time_limit",
     "n_jobs",
 ]
+_KINDS = {"numeric": "number", "datetime": "date and time", "time": "time of day"}
 _ONLY = {"objective": "classification", "class_weight": "classification", "smoothing": "regression"}
 
 
@@ -94,7 +95,7 @@ def _print_report(options: Namespace, problem: Problem, model: Any) -> None:
 
 
 def _describe_column(column: Column, n_missing: int) -> str:
-    reading = {"numeric": "number", "datetime": "date and time"}.get(column.kind, str(column.kind))
+    reading = _KINDS.get(column.kind, str(column.kind))
     if column.kind == "categorical":
         shown = ", ".join(
             f"{text[:24]}..." if len(text) > 27 else text for text in map(str, column.levels[:4])

@@ -148,7 +148,7 @@ def _read_objects(values: NDArray[np.object_], name: str) -> Cells:
         clocks = np.char.add(
             "1970-01-01T", list(map(methodcaller("strftime", "%H:%M:%S.%f"), present))
         )
-        return spread("duration", clocks.astype("M8[us]").view("m8[us]"))
+        return spread("time", clocks.astype("M8[us]").view("m8[us]"))
     if types and all_are(timedelta, np.timedelta64):
         return spread("duration", np.array(present, dtype="m8[us]"))
     if all_are(Real, Decimal, *_BOOLEANS) and not (types and all_are(*_BOOLEANS)):

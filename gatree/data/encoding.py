@@ -20,6 +20,7 @@ _HOLDS = {
     "categorical": "categories",
     "date": "dates",
     "datetime": "dates and times",
+    "time": "times of day",
     "duration": "durations",
 }
 
@@ -43,9 +44,12 @@ def encode(column: Column, cells: Cells) -> NDArray[np.float64]:
         return as_numbers(cells, name)
     if cells.is_missing().all():
         return np.full(len(cells), np.nan)
-    if cells.labels is not None and column.kind != "duration" and column.time_zone is None:
+    is_span = column.kind in ("time", "duration")
+    if cells.labels is not None and column.kind == "time":
+        return _convert_labels(cells, name, _parse_time, "a time of day such as 23:59")
+    if cells.labels is not None and not is_span and column.time_zone is None:
         return _convert_labels(cells, name, _parse_date, "a date such as 2024-12-31")
-    if cells.values.dtype.kind != ("m" if column.kind == "duration" else "M"):
+    if cells.values.dtype.kind != ("m" if is_span else "M"):
         raise ValueError(
             f"{name} holds {_HOLDS[cells.kind]}, but held {_HOLDS[column.kind]} at fit. Convert it."
         )
@@ -97,6 +101,10 @@ def _parse_date(text: Any) -> float:
     if str(text)[4:5] != "-":  # NumPy would read 20241231 as a year.
         raise ValueError(text)
     return float(np.datetime64(text, "us").view(np.int64))
+
+
+def _parse_time(text: Any) -> float:
+    return _parse_date(f"1970-01-01T{text}")
 
 
 def _learn_levels(cells: Cells) -> tuple[Level, ...]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-Kind: TypeAlias = Literal["numeric", "categorical", "date", "datetime", "duration"]
+Kind: TypeAlias = Literal["numeric", "categorical", "date", "datetime", "time", "duration"]
 Level: TypeAlias = str | bool | int | float
 
 
@@ -11,8 +11,8 @@ Level: TypeAlias = str | bool | int | float
 class Column:
     """One input column, and how its cells become ``float64``.
 
-    NaN is a missing value in every kind. Dates and times count microseconds from 1970, and
-    durations count microseconds. A categorical cell is its position in ``levels``; every other
+    NaN is a missing value in every kind. Dates count microseconds from 1970, times of day from
+    midnight, and durations from 0. A categorical cell is its position in ``levels``; every other
     value, rare or unseen, has the code ``len(levels)``.
     """
 

@@ -40,6 +40,10 @@ def format_value(column: Column, value: float) -> str:
     microseconds = math.ceil(value)
     if column.kind == "duration":
         return _format_duration(microseconds)
+    if column.kind == "time":
+        # With no ":00" at its end, it sorts rightly among times as text, with seconds or without.
+        clock = str(np.datetime64(microseconds, "us")).partition("T")[2]
+        return clock.removesuffix(".000000").removesuffix(":00")
     offset = _utc_offset(column, microseconds)
     local = microseconds + offset
     zoned = column.time_zone is not None
@@ -75,7 +79,7 @@ def _round_times(column: Column, low: int, high: int) -> Iterator[float]:
     def in_utc(local: int) -> float:
         return float(local - _utc_offset(column, local - _utc_offset(column, local)))
 
-    if column.kind != "duration":
+    if column.kind in ("date", "datetime"):
         for period in "YM":
             first = np.datetime64(middle, "us").astype(f"M8[{period}]")
             for local in (first + np.arange(2)).astype("M8[us]").view(np.int64).tolist():

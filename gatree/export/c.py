@@ -15,6 +15,7 @@ _HOLDS = {
     "numeric": "a number",
     "date": "microseconds from 1970-01-01",
     "datetime": "microseconds from 1970-01-01 (UTC, if the times have a zone)",
+    "time": "microseconds from midnight",
     "duration": "microseconds",
 }
 

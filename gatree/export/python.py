@@ -31,6 +31,14 @@ def moment(cell):
     epoch = datetime(1970, 1, 1, tzinfo=time.tzinfo and timezone.utc)
     return float((time - epoch) // timedelta(microseconds=1))'''
 
+_CLOCK = '''\
+def clock(cell):
+    """Return the microseconds from midnight to a time of day or its ISO text; NaN if missing."""
+    if level(cell) is None:
+        return float("nan")
+    time = datetime.fromisoformat(f"1970-01-01 {cell}").replace(tzinfo=None)
+    return float((time - datetime(1970, 1, 1)) // timedelta(microseconds=1))'''
+
 _DURATION = '''\
 def duration(cell):
     """Return the microseconds in a timedelta; NaN if missing."""
@@ -44,6 +52,7 @@ _READERS = {
     "numeric": ("number", _NUMBER),
     "date": ("moment", _MOMENT),
     "datetime": ("moment", _MOMENT),
+    "time": ("clock", _CLOCK),
     "duration": ("duration", _DURATION),
 }
 
@@ -61,7 +70,7 @@ def to_python(schema: Schema, nodes: list[Node], results: Results) -> str:
         head.append(f"# The probabilities of {[*results[0]]!r}.")
     readers = dict(_READERS[condition.column.kind] for condition in asked(nodes))
     parts = ["\n    ".join([*head, *body]), *(readers and readers | {"level": _LEVEL}).values()]
-    if {"moment", "duration"} & readers.keys():
+    if {"moment", "clock", "duration"} & readers.keys():
         parts.insert(0, "from datetime import datetime, timedelta, timezone")
     return "\n\n\n".join(parts) + "\n"
 
@@ -86,8 +95,8 @@ def _test(condition: Condition) -> str:
 
 
 def _threshold(column: Column, value: float) -> str:
-    if _READERS[column.kind][0] == "moment":
-        return f"moment({format_value(column, value)!r})"
+    if (reader := _READERS[column.kind][0]) in ("moment", "clock"):
+        return f"{reader}({format_value(column, value)!r})"
     return _literal(value)
 
 

@@ -84,7 +84,7 @@ def _threshold(column: Column, value: float) -> str:
         value = -(-value // _DAY) * _DAY
     if column.time_zone is not None:
         column = replace(column, time_zone="UTC")
-    # A bare string becomes a date in DuckDB and PostgreSQL, and sorts with SQLite's ISO text.
+    # A bare string takes the column's type in DuckDB and PostgreSQL, and sorts with SQLite's text.
     return _quote(format_value(column, value), "'")
 
 

@@ -93,6 +93,7 @@ def test_predict_adds_ids_probabilities_and_leaves(gatree, shop):
         [dt.date(2020, 1, 1), dt.date(2020, 1, 2)],
         pd.to_datetime(["2020-01-01 10:00", "2020-01-01 11:00"]),
         pd.to_datetime(["2020-01-01 10:00", "2020-01-01 11:00"]).tz_localize("Asia/Tokyo"),
+        [dt.time(9), dt.time(10, 30)],
         pd.to_timedelta(["1 day", "25 hours"]),
     ],
 )

@@ -140,6 +140,7 @@ def test_rows_with_no_target_are_counted(read, capsys):
         (["12%", "7%"], r"'12%'.*plain number"),
         (["01/02/2024", "03/02/2024"], r"'01/02/2024'.*--date-format"),
         (["2024-01-02", "2024-01-03", "never"], r"'never' in row 4.*--na"),
+        (["09:30"] * 4 + ["late"], r"'late' in row 6.*time of day.*--na"),
         (["2024-01-02", "2024-02-31"], r"'2024-02-31'"),
     ],
 )
@@ -165,6 +166,14 @@ def test_times_with_offsets_are_put_on_one_clock(read):
     table = learn_table(read(one_column(["1970-01-02T01:00:00+01:00", "1970-01-03 00:00:00Z"])).X)
     assert table.schema.columns[0].time_zone == "UTC"
     assert table.column(0).tolist() == [DAY, 2 * DAY]
+
+
+def test_times_of_day_are_read_in_order(read):
+    parquet = pa.table({"c": [dt.time(6), None, dt.time(18)], "buy": [0, 1, 0]})
+    for problem in read(one_column(["6:00", "", "18:00:00"])), read(parquet, name="a.parquet"):
+        table = learn_table(problem.X)
+        assert table.schema.columns == (Column("c", "time"),)
+        assert_array_equal(table.column(0), [DAY / 4, np.nan, DAY * 3 / 4])
 
 
 def test_long_integers_are_not_merged_silently(read):

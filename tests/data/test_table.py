@@ -59,7 +59,7 @@ def levels(values, **options):
             Column("c", "datetime", time_zone="Asia/Tokyo"),
             [DAY, NAN],
         ),
-        ([dt.time(6), None], Column("c", "duration"), [DAY / 4, NAN]),
+        ([dt.time(6), None], Column("c", "time"), [DAY / 4, NAN]),
         ([dt.timedelta(days=-3), None], Column("c", "duration"), [-3 * DAY, NAN]),
     ],
 )

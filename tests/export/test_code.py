@@ -1,6 +1,7 @@
 """Exported SQL, Python and C give the model's own results."""
 
 import ctypes
+import datetime as dt
 import shutil
 import sqlite3
 import subprocess
@@ -176,6 +177,19 @@ def test_float32_cells_are_compared_as_doubles():
     rows = pd.DataFrame({"x": np.float32([0.7])})  # Just below the threshold, 0.7.
     assert model.predict(rows).tolist() == ["low"] == select(in_duckdb(rows), model)
     assert python_function(model)({"x": rows["x"].to_numpy()[0]}) == "low"
+
+
+def test_times_of_day_read_and_run_as_times():
+    X = pd.DataFrame({"at": [dt.time(9), dt.time(10)] * 10})
+    model = gatree.GATreeClassifier(**QUICK).fit(X, ["early", "late"] * 10)
+    assert model.explain([dt.time(8)]) == ["at < 09:30"]
+    texts = ["00:00", "09:29:59.999999", "09:30", "09:30:00", "23:59"]
+    times, wanted = list(map(dt.time.fromisoformat, texts)), ["early"] * 2 + ["late"] * 3
+    for cells in times, texts:
+        assert model.predict({"at": cells}).tolist() == wanted
+        assert [python_function(model)({"at": cell}) for cell in cells] == wanted
+    assert select(in_duckdb(pa.table({"at": times})), model) == wanted
+    assert select(in_sqlite(pd.DataFrame({"at": texts})), model) == wanted
 
 
 def test_a_tree_of_the_greatest_evolved_depth_fits_sqlites_parser():
