@@ -94,7 +94,7 @@ class Condition:
             return f"{name} {'not in' if self.negated else 'in'} {{{listed}}}"
         if self.negated and all(isinstance(level, bool) for level in self.column.levels):
             return f"{name} = {not first}"
-        return f"{name} {'!=' if self.negated else '='} {printable(first)}"
+        return f"{name} {'!=' if self.negated else '='} {printable(first, reserved='*')}"
 
 
 def printable(value: object, reserved: str = "") -> str:

@@ -43,7 +43,7 @@ def leaf_table(
     shown += [node.unseen.node for node in nodes if node.unseen and rows[node.unseen.node.id]]
     lists = {name: values[[node.id for node in shown]].tolist() for name, values in columns.items()}
     return LeafTable(
-        {"leaf": node.id, **dict(zip(lists, cells, strict=True)), "rule": node.rule_text}
+        {"leaf": node.id, **dict(zip(lists, cells, strict=True)), "rule": node.rule_text()}
         for node, *cells in zip(shown, *lists.values(), strict=True)
     )
 

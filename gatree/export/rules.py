@@ -15,24 +15,17 @@ from gatree.tree import Tree
 
 
 def to_rules(schema: Schema, tree: Tree, classes: NDArray | None) -> str:
-    """Return one line for each leaf, which holds with no reference to the other lines."""
-    wording, lines = Wording(tree, classes), []
+    """Return one line for each leaf, which holds with no reference to the other leaves."""
+    wording, lines, notes = Wording(tree, classes), [], []
     for node in walk(schema, tree):
         if node.branches:
             continue
-        facts = wording.evidence(node.id)
-        unsaid = [
-            printable(condition.column.name)
-            for feature, condition in node.rule.items()
-            if condition.missing and feature not in node.spoken
-        ]
-        if unsaid:
-            facts = [
-                "; ".join(filter(None, [", ".join(facts), f"{_listed(unsaid)} may be missing"]))
-            ]
-        head = f"if {node.rule_text} then" if node.rule else node.rule_text
-        lines.append(f"{head} {wording.prediction(node.id)}{remark(facts)}")
-    return "\n".join(lines)
+        rule = node.rule_text("*")
+        if rule != node.rule_text():
+            notes = ["", "* or missing"]
+        head = f"if {rule} then" if node.rule else rule
+        lines.append(f"{head} {wording.prediction(node.id)}{remark(wording.evidence(node.id))}")
+    return "\n".join(lines + notes)
 
 
 def explain(schema: Schema, tree: Tree, row: Any) -> list[str]:
@@ -48,10 +41,6 @@ def explain(schema: Schema, tree: Tree, row: Any) -> list[str]:
         else condition.describe(missing=False)
         for feature, condition in leaf.rule.items()
     ]
-
-
-def _listed(names: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def _as_table(row: Any, schema: Schema) -> Any:

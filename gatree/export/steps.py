@@ -44,7 +44,7 @@ def to_steps(
         numeric = [False, False, *[True] * (len(labels) + 1), False, True, True]
         chosen = node.branches[0].condition.feature
         out += [
-            f"Step {step}: {node.rule_text if node.rule else 'all'} ({wording.rows(node.id)[0]})",
+            f"Step {step}: {node.rule_text() if node.rule else 'all'} ({wording.rows(node.id)[0]})",
             "",
             *align(rows, numeric),
             "",

@@ -11,8 +11,6 @@ from gatree.tree import LEAF, Tree
 #: What `Branch.text` and `Node.rule_text` leave unsaid.
 MISSING_NOTE = "Missing values that no branch names take the largest branch; on a tie, the last."
 
-_LEVELS_WORTH_REPEATING = 3
-
 
 @dataclass(eq=False)
 class Branch:
@@ -28,9 +26,9 @@ class Branch:
 
     @property
     def text(self) -> str:
-        """The condition in words."""
+        """The condition in words, which repeat no list of levels from another branch."""
         condition = self.condition
-        if condition.negated and len(condition.codes) > _LEVELS_WORTH_REPEATING:
+        if condition.negated and len(condition.codes) > 1:
             or_missing = " or missing" if self.says_missing and condition.missing else ""
             return f"{printable(condition.column.name)} is any other value{or_missing}"
         return condition.describe(self.says_missing)
@@ -68,14 +66,15 @@ class Node:
         """The branches and, if there is one, `unseen`."""
         return [*self.branches, self.unseen] if self.unseen else self.branches
 
-    @property
-    def rule_text(self) -> str:
-        """The conditions on the way here, one a column, as one sentence."""
+    def rule_text(self, mark: str = "") -> str:
+        """Return the conditions on the way here, with ``mark`` for each unspoken "or missing"."""
         parts = []
         for feature, condition in self.rule.items():
-            text = condition.describe(feature in self.spoken)
-            has_or = text != condition.describe(missing=False)
-            parts.append(f"({text})" if has_or and len(self.rule) > 1 else text)
+            full, short = condition.describe(), condition.describe(missing=False)
+            if full != short and feature not in self.spoken:
+                parts.append(short + mark)
+            else:
+                parts.append(f"({full})" if full != short and len(self.rule) > 1 else full)
         return " and ".join(parts) or "always"
 
 

@@ -180,7 +180,7 @@ def test_float32_cells_are_compared_as_doubles():
 
 
 def test_times_of_day_read_and_run_as_times():
-    X = pd.DataFrame({"at": [dt.time(9), dt.time(10)] * 10})
+    X = pd.DataFrame({"at": [dt.time(9, 20), dt.time(9, 40)] * 10})
     model = gatree.GATreeClassifier(**QUICK).fit(X, ["early", "late"] * 10)
     assert model.explain([dt.time(8)]) == ["at < 09:30"]
     texts = ["00:00", "09:29:59.999999", "09:30", "09:30:00", "23:59"]

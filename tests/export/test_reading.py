@@ -52,7 +52,7 @@ def test_the_text_is_an_outline_with_rows_and_purity(model):
         "└─ age >= 30  (1090 rows)",
         "   ├─ age < 45  (1040 rows)",
         "   │  ├─ city in {a, b} or missing → yes  (40 rows, 92%)",
-        "   │  └─ city not in {a, b} → no  (1000 rows, >99%)",
+        "   │  └─ city is any other value → no  (1000 rows, >99%)",
         "   └─ age >= 45 → no  (50 rows, 98%)",
         "",
         "Missing values that no branch names take the largest branch; on a tie, the last.",
@@ -62,12 +62,11 @@ def test_the_text_is_an_outline_with_rows_and_purity(model):
 def test_rules_merge_the_conditions_on_a_column(model):
     assert model.export("rules").splitlines() == [
         "if age < 30 then no  (10 rows, 90%)",
-        (
-            "if 30 <= age < 45 and (city in {a, b} or missing) then yes"
-            "  (40 rows, 92%; age may be missing)"
-        ),
-        "if 30 <= age < 45 and city not in {a, b} then no  (1000 rows, >99%; age may be missing)",
+        "if 30 <= age < 45* and (city in {a, b} or missing) then yes  (40 rows, 92%)",
+        "if 30 <= age < 45* and city not in {a, b} then no  (1000 rows, >99%)",
         "if age >= 45 then no  (50 rows, 98%)",
+        "",
+        "* or missing",
     ]
 
 
@@ -79,7 +78,7 @@ def test_a_split_on_gaps_alone_reads_is_missing():
     ]
 
 
-def test_long_lists_of_levels_are_written_once():
+def test_lists_of_levels_are_written_once():
     model = by_hand(
         [(0, 1, 4, 0, 1), (0, 1, 3, 8, 1), END, END, END],
         [[9, 5], [6, 5], [6, 0], [0, 5], [3, 0]],
@@ -135,15 +134,14 @@ def test_each_row_meets_the_printed_rule_of_its_leaf_and_no_other(fit, gaps):
     model = FITS[fit](*people(300, 0, gaps))
     X, _ = people(60, 1, 0.2, (*CITIES, "unseen"))
     leaves = [row["leaf"] for row in model.leaf_table()]
-    rules = re.findall(r"if (.*) then .*?(?:; (.*) may be missing)?\)", model.export("rules"))
+    rules = re.findall(r"if (.*) then ", model.export("rules").replace("*", " or missing"))
     assert len(rules) == len(leaves) == model.get_n_leaves()
 
-    def meets(row, rule, optional):
-        gaps = [name for name in re.findall("age|debt|city", optional) if pd.isna(row[name])]
-        return all(any(n in c for n in gaps) or holds(c, row) for c in rule.split(" and "))
+    def meets(row, rule):
+        return all(holds(condition, row) for condition in rule.split(" and "))
 
     for row, leaf in zip(X.to_dict("records"), model.apply(X), strict=True):
-        met = [at for at, rule in zip(leaves, rules, strict=True) if meets(row, *rule)]
+        met = [at for at, rule in zip(leaves, rules, strict=True) if meets(row, rule)]
         assert met == ([] if model.tree_.is_link[leaf] else [leaf])
         conditions = model.explain(row)
         assert conditions and all(holds(condition, row) for condition in conditions)
@@ -169,7 +167,8 @@ def test_following_the_text_and_its_notes_gives_the_prediction(fit, gaps):
         if met := [child for child in below if holds(child["text"], row)]:
             return follow(met[0], row)
         if pd.isna(row[re.search("age|debt|city", below[0]["text"])[0]]):
-            return follow(max(below, key=lambda n: int(re.search(r"(\d+) row", n["line"])[1])), row)
+            by_size = sorted(below, key=lambda n: int(re.search(r"(\d+) row", n["line"])[1]))
+            return follow(by_size[-1], row)
         return int(re.search(r"by default (\d)", node["line"])[1])
 
     X, _ = people(300, 1, 0.2, (*CITIES, "unseen"))
@@ -282,7 +281,7 @@ def test_awkward_text_keeps_one_line_for_each_node_and_rule():
     X, labels, _ = awkward_table()
     model = random_model(X, labels, 5)
     assert len(model.export("text").split("\n\n")[0].splitlines()) == len(model.tree_.splits)
-    assert len(model.export("rules").splitlines()) == model.get_n_leaves()
+    assert model.export("rules").count(" then ") == model.get_n_leaves()
     assert len(str(model.leaf_table()).splitlines()) == model.get_n_leaves() + 1
 
 
