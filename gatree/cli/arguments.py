@@ -96,7 +96,7 @@ def _add_file(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("reading CSV").add_argument
     add("--no-header", action="store_true", help="the columns have no names: call them x0, x1, ...")
     add("--delimiter", metavar="MARK", help="default: found among comma, semicolon, tab and |")
-    add("--decimal", choices=[".", ","], default=".", metavar="MARK", help=". (default) or ,")
+    add("--decimal", choices=[".", ","], metavar="MARK", help=". (default) or ,")
     add("--thousands", metavar="MARK", help="the mark between groups of digits")
     add("--date-format", metavar="FORMAT", help="such as %%d/%%m/%%Y (default: ISO 8601)")
     add("--encoding", default="utf-8", help="utf-8 (default), utf-16 or latin-1")

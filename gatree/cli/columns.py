@@ -44,7 +44,8 @@ class Columns:
     def __init__(self, sheet: Sheet) -> None:
         self.sheet = sheet
         self.options = options = sheet.options
-        if options.thousands == options.decimal:
+        self._decimal = options.decimal or "."
+        if options.thousands == self._decimal:
             raise ValueError("--thousands and --decimal must differ. Give --decimal too.")
         defaults = () if options.no_default_na else MISSING_WORDS
         self._missing = {"", *(word.strip() for word in options.na), *defaults}
@@ -54,7 +55,7 @@ class Columns:
         """Leave out the rows where a column is missing, and count them."""
         cell = self.sheet.names[name]
         if self.sheet.types[cell] in ("FLOAT", "DOUBLE"):
-            return self.sheet.delete(f"{cell} IS NULL OR isnan({cell})")
+            return self.sheet.delete(f"{self._text(name)} IS NULL OR isnan({cell})")
         return self.sheet.delete(f"{self._text(name)} IS NULL")
 
     def read_ahead(self, names: list[str]) -> None:
@@ -159,6 +160,8 @@ class Columns:
             raise ValueError(f"Column {name!r} holds nested values. Give --drop {name}.")
         casts = {"DATE": "TIMESTAMP", "TIMESTAMP WITH TIME ZONE": "TIMESTAMP"}
         casts |= dict.fromkeys(["UUID", "BLOB"], "VARCHAR")
+        if self.options.na:
+            cell = f"if({self._text(name)} IS NULL, NULL, {cell})"
         cells = read_cells(self.sheet.fetch(f"{cell}::{casts.get(stored, stored)}"), name)
         if stored == "DATE":
             return replace(cells, kind="date")
@@ -208,7 +211,11 @@ class Columns:
         else:
             words = {*self.options.na}  # Parquet has its own nulls, and its text is as meant.
         listed = ", ".join(["NULL", *map(literal, sorted(words))])
-        return f"CASE WHEN {cell} IN ({listed}) THEN NULL ELSE {cell} END"
+        # A code such as -999 stands for missing also where it is written -999.0.
+        point = self._decimal if self.sheet.is_text else "."
+        word = rf"regexp_replace({cell}, '^(-?\d+)[{point}]0+$', '\1')"
+        also = f" OR {word} IN ({listed})" if self.options.na else ""
+        return f"CASE WHEN {cell} IN ({listed}){also} THEN NULL ELSE {cell} END"
 
     def _number(self, name: str) -> str:
         options = self.options
@@ -219,7 +226,7 @@ class Columns:
             grouped = literal(rf"\s*[-+]?\d{{1,3}}({mark}\d{{2,3}})*{mark}\d{{3}}(\D\d*)?\s*")
             bare = f"replace({cell}, {literal(options.thousands)}, '')"
             cell = f"if(regexp_full_match({cell}, {grouped}), {bare}, {cell})"
-        if options.decimal == ",":
+        if self._decimal == ",":
             cell = f"translate({cell}, ',.', '.,')"
         typeset = f"try_cast(replace(replace({cell}, '−', '-'), '\xa0', ' ') AS DOUBLE)"
         number = f"coalesce(try_cast({cell} AS DOUBLE), {typeset})"
@@ -265,7 +272,7 @@ class Columns:
         return f"Column {name!r} holds {others.word[:60]!r} in row {row}, which is not"
 
     def _not_a_number(self, name: str, others: _Census) -> str:
-        word, other = others.word, "," if self.options.decimal == "." else "."
+        word, other = others.word, "," if self._decimal == "." else "."
         if re.fullmatch(rf"[-+]?\d*[{other}]\d+([eE][-+]?\d+)?", word):
             remedy = f"Give --decimal '{other}', or --thousands '{other}' if it groups digits."
         elif re.fullmatch(r"[-+]?\d{1,3}([^\w-]\d+)+", word):

@@ -2,14 +2,18 @@
 
 from argparse import Namespace
 
-from gatree.cli.output import check_destination, deliver
+from gatree.cli.output import check_destination, deliver, note
 from gatree.cli.saved import SavedTree
 
 
 def run(options: Namespace) -> None:
     """Write a saved model as text or code."""
     check_destination(options.output, options.model)
-    if options.returns != "label" and options.format not in ("sql", "python", "c"):
+    is_code = options.format in ("sql", "python", "c")
+    if options.returns != "label" and not is_code:
         raise ValueError(f"--returns {options.returns} needs --format sql, python or c.")
-    text = SavedTree(options.model).export(options.format, output=options.returns)
+    model = SavedTree(options.model)
+    text = model.export(options.format, output=options.returns)
+    if model.na and is_code:
+        note(f"the model took {', '.join(map(repr, model.na))} for missing: pass them as missing")
     deliver(text.rstrip("\n") + "\n", options.output)

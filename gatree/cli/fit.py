@@ -11,8 +11,10 @@ import gatree
 from gatree._extras import require
 from gatree.cli.output import INTERRUPTED, check_destination, counted, escaped, note
 from gatree.cli.problem import Problem, read_problem
+from gatree.cli.saved import reading_options
 from gatree.cli.scores import cross_validate, describe_scores, score
 from gatree.data.schema import Column
+from gatree.export.model_file import replace_file, save
 
 _SHARED = [
     "max_depth",
@@ -109,13 +111,10 @@ def _describe_column(column: Column, n_missing: int) -> str:
 
 def _save(options: Namespace, model: Any) -> None:
     if options.plot:
-        from gatree.export.model_file import replace_file
-
         picture = io.BytesIO()
         model.plot().figure.savefig(picture, format=Path(options.plot).suffix[1:].lower())
         replace_file(options.plot, picture.getvalue())
         note(f"wrote {options.plot}")
     if options.output:
-        model.save(options.output)
-        reminder = "; give predict the same --na" if options.na else ""
-        note(f"wrote {options.output}{reminder}")
+        save(model, options.output, reading_options(options))
+        note(f"wrote {options.output}")

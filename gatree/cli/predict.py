@@ -28,6 +28,7 @@ def run(options: Namespace) -> None:
     schema, tree, classes = model.schema_, model.tree_, model.classes_
     if options.proba and classes is None:
         raise ValueError(f"--proba is for classification, but {options.model} predicts a number.")
+    model.complete(options)
     sheet = Sheet(options, [column.name for column in schema.columns])
     if sheet.n_empty:
         note(f"left out {counted(sheet.n_empty, 'empty row')}")

@@ -104,6 +104,40 @@ def test_at_predict_the_model_decides_each_columns_type(gatree, estimator, value
     assert predictions(gatree("predict", "model.json", "new.csv")) == ["a", "b"]
 
 
+@pytest.mark.parametrize(
+    ("cells", "options"),
+    [
+        (["1", "-999", "9"], "--na=-999"),
+        (["1", "1.000", "9"], "--decimal=, --thousands=."),
+        (["2024-01-01", "2024-01-12", "2024-02-02"], "--date-format=%Y-%d-%m"),
+    ],
+)
+def test_predict_reads_cells_as_the_fit_did(gatree, cells, options):
+    Path("a.csv").write_text("c;y\n" + "{};a\n{};b\n{};a\n".format(*cells) * 10)
+    gatree("fit", "a.csv", "-t", "y", *options.split(), "-o", "model.json")
+    result = gatree("predict", "model.json", "a.csv")
+    assert predictions(result) == ["a", "b", "a"] * 10
+    assert options in result.err
+
+
+def test_predict_may_be_given_other_marks(gatree):
+    Path("a.csv").write_text("c;y\n" + "1,5;a\n1.000;b\n" * 10)
+    gatree("fit", "a.csv", "-t", "y", "--decimal=,", "--thousands=.", "-o", "model.json")
+    Path("new.csv").write_text("c\n1.500\n1500\n")
+    assert predictions(gatree("predict", "model.json", "new.csv", "--decimal=.")) == ["a", "b"]
+
+
+def test_a_code_for_missing_holds_in_any_spelling_and_file(gatree):
+    Path("a.csv").write_text("c,y\n" + "1,a\n-999,b\n9,a\n" * 10)
+    gatree("fit", "a.csv", "-t", "y", "--na=-999", "-o", "model.json")
+    new = pd.DataFrame({"c": [-999.0, -998.0]})
+    new.to_csv("new.csv", index=False)
+    new.to_parquet("new.parquet")
+    for file in "new.csv", "new.parquet":
+        assert predictions(gatree("predict", "model.json", file)) == ["b", "a"]
+    assert "'-999'" in gatree("export", "model.json", "--format", "sql").err
+
+
 def test_a_model_with_no_names_is_matched_by_position(gatree):
     GATreeClassifier().fit([[0, 0], [0, 1]] * 10, ["a", "b"] * 10).save("model.json")
     Path("headed.csv").write_text("p,q\n0,1\n1,0\n")
