@@ -73,11 +73,13 @@ class Columns:
         numbers, others = self._parse(name, self._number(name))
         if others is None:
             return self._exact(name, numbers)
-        dressed, dates, other_dates, clocks = self._count(
-            name, _DRESSED, _ISO_DATE + ".*", _OTHER_DATE, _TIME_OF_DAY
+        dressed, dates, other_dates, clocks, flags = self._count(
+            name, _DRESSED, _ISO_DATE + ".*", _OTHER_DATE, _TIME_OF_DAY, "(?i)true|false"
         )
         n_numbers = int(np.count_nonzero(~numbers.is_missing()))
         n_cells = n_numbers + others.n_cells
+        if flags == n_cells:
+            return read_cells(self.sheet.fetch(f"({self._text(name)})::BOOLEAN"), name)
         advice = f" To read the column as categories, give {as_text}."
         if self.options.date_format and self._count_true(f"{self._time(name)} IS NOT NULL"):
             return self._times(name, advice)

@@ -12,7 +12,7 @@ from gatree._extras import require
 from gatree.cli.output import INTERRUPTED, check_destination, counted, escaped, note
 from gatree.cli.problem import Problem, read_problem
 from gatree.cli.saved import reading_options
-from gatree.cli.scores import cross_validate, describe_scores, score
+from gatree.cli.scores import cross_validate, describe_scores, ranks_rows, score
 from gatree.data.schema import Column
 from gatree.export.model_file import replace_file, save
 
@@ -92,7 +92,7 @@ def _print_report(options: Namespace, problem: Problem, model: Any) -> None:
     lines += [f"  {name:{width}}  {reading}" for name, reading in readings.items()]
     lines += ["", f"Tree: depth {model.get_depth()}, leaves {model.get_n_leaves()}"]
     print(*map(escaped, lines), model.export(options.format).rstrip(), "", sep="\n")
-    trained = score(model, problem.X, problem.y, problem.weight)
+    trained = score(model, problem.X, problem.y, problem.weight, ranks_rows(model))
     print(describe_scores({"on the training rows": [trained]}), flush=True)
 
 

@@ -20,8 +20,9 @@ _PARAMETER = re.compile(
 
 def in_options(message: object) -> str:
     """Return a message of the library's with options in place of the estimators' parameters."""
+    text = str(message).replace("Use objective=", "Use --objective ")
     return _PARAMETER.sub(
-        lambda found: "--" + _OPTIONS.get(found[0], found[0].replace("_", "-")), str(message)
+        lambda found: "--" + _OPTIONS.get(found[0], found[0].replace("_", "-")), text
     )
 
 

@@ -15,8 +15,10 @@ Scores = dict[str, float]
 _ONE_HOT_LEVELS = 100
 
 
-def score(model: Any, X: Any, y: NDArray[Any], weight: NDArray[np.float64] | None) -> Scores:
-    """Return a fitted model's accuracy and balanced accuracy, or its R² and RMSE."""
+def score(
+    model: Any, X: Any, y: NDArray[Any], weight: NDArray[np.float64] | None, auc: bool
+) -> Scores:
+    """Return a fitted model's accuracy, balanced accuracy and perhaps AUC, or its R² and RMSE."""
     predicted = model.predict(X)
     if not hasattr(model, "classes_"):
         error = np.average((y - predicted) ** 2, weights=weight)
@@ -27,7 +29,12 @@ def score(model: Any, X: Any, y: NDArray[Any], weight: NDArray[np.float64] | Non
     return {
         "Accuracy": right.sum() / total.sum(),
         "balanced": np.mean(right[total > 0] / total[total > 0]),
-    }
+    } | ({"AUC": _auc(model, X, y, weight)} if auc else {})
+
+
+def ranks_rows(model: Any) -> bool:
+    """Whether a model is fitted for its probabilities, of which accuracy says little."""
+    return getattr(model, "objective", None) in ("brier", "log_loss")
 
 
 def cross_validate(
@@ -46,7 +53,8 @@ def cross_validate(
     folds = _deal(problem, n_folds, seed)
     for fold in range(n_folds):
         X, y, weight = _take(problem, np.flatnonzero((folds >= 0) & (folds != fold)))
-        new, *truth = _take(problem, np.flatnonzero(folds == fold))
+        new, y_new, weight_new = _take(problem, np.flatnonzero(folds == fold))
+        truth = y_new, weight_new, ranks_rows(model)
         fitted = clone(model).fit(X, y, sample_weight=weight)
         ours.append(score(fitted, new, *truth) | {"leaves": fitted.get_n_leaves()})
         table = learn_table(X)
@@ -58,7 +66,7 @@ def cross_validate(
 
 def describe_scores(results: dict[str, list[Scores]]) -> str:
     """Return a line for each result, with the mean of each of its scores."""
-    formats = {"R²": ".3f", "RMSE": ".4g", "leaves": ".1f"}
+    formats = {"R²": ".3f", "RMSE": ".4g", "AUC": ".3f", "leaves": ".1f"}
     lines = []
     for where, folds in results.items():
         (name, value), *others = [
@@ -67,6 +75,18 @@ def describe_scores(results: dict[str, list[Scores]]) -> str:
         ]
         lines.append(f"{name} {where + ':':30} {value}  ({', '.join(map(' '.join, others))})")
     return "\n".join(lines)
+
+
+def _auc(model: Any, X: Any, y: NDArray[Any], weight: NDArray[np.float64]) -> float:
+    """Average each class's AUC against the rest. It is NaN if the rows are all of one class."""
+    from sklearn.metrics import roc_auc_score
+
+    areas = [
+        roc_auc_score(y == label, shares, sample_weight=weight)
+        for label, shares in zip(model.classes_, model.predict_proba(X).T, strict=True)
+        if weight[y == label].any() and weight[y != label].any()
+    ]
+    return float(np.mean(areas or np.nan))
 
 
 def _deal(problem: Problem, n_folds: int, seed: int) -> NDArray[np.intp]:

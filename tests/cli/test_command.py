@@ -63,6 +63,14 @@ def test_cross_validation_scores_rows_that_were_held_out(gatree):
     assert trained > 75 > max(ours, cart)
 
 
+def test_a_rare_event_leads_to_an_objective_and_then_to_its_auc(gatree):
+    Path("a.csv").write_text("x,y\n" + "0,no\n" * 210 + "1,no\n" * 70 + "1,yes\n" * 20)
+    assert "--objective 'log_loss'" in gatree("fit", "a.csv", "-t", "y").err
+    out = gatree("fit", "a.csv", "-t", "y", "--objective", "log_loss", "--cv", 2).out
+    # Each event outranks three quarters of the other rows, and ties with the rest.
+    assert re.findall(r"AUC ([\d.]+)", out) == ["0.875"] * 3
+
+
 def test_regression_uses_weights_and_predicts_numbers(gatree):
     Path("a.csv").write_text("x,w,y\n" + "0,3,0.5\n0,1,4.5\n1,1,10.5\n1,0,99\n" * 10)
     options = ["--weight", "w", "--smoothing", "0", "--cv", "2", "-o", "model.json"]

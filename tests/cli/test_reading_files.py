@@ -176,6 +176,12 @@ def test_times_of_day_are_read_in_order(read):
         assert_array_equal(table.column(0), [DAY / 4, np.nan, DAY * 3 / 4])
 
 
+def test_true_and_false_are_booleans_as_other_readers_make_them(read):
+    table = learn_table(read(one_column(["True", "", "FALSE", "true"])).X)
+    assert table.schema.columns == (Column("c", "categorical", (False, True)),)
+    assert_array_equal(table.column(0), [1, np.nan, 0, 1])
+
+
 def test_long_integers_are_not_merged_silently(read):
     with pytest.raises(ValueError, match=r"'c' .* cannot tell apart"):
         learn_table(read(one_column([2**60, 2**60 + 1])).X)
