@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import filterfalse, repeat
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -11,10 +12,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gatree.data.cells import Cells
-from gatree.data.schema import Column, Level
+from gatree.data.schema import Column, Kind, Level
 from gatree.limits import FEW_LEVELS, MAX_LEVELS, MIN_LEVEL_ROWS
 
 _NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*")
+_TIME = re.compile(r"\d{4}-\d\d-\d\d([ T]\d.*)?|\d\d?:\d\d(:\d\d(\.\d+)?)?")
+#: The forms that sort as their times do, so that exported SQL is right on the text too.
+_TIME_FORMS: dict[Kind, re.Pattern[str]] = {
+    "date": re.compile(r"\d{4}-\d\d-\d\d"),
+    "datetime": re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d"),
+    "time": re.compile(r"\d\d:\d\d(:\d\d)?"),
+}
 _HOLDS = {
     "numeric": "numbers",
     "categorical": "categories",
@@ -29,6 +37,8 @@ def learn_column(name: str, cells: Cells, categorical: bool) -> Column:
     """Describe a training column. ``categorical`` makes categories of any kind of value."""
     if cells.kind == "categorical" and not categorical:
         _check_not_numbers(name, cells)
+        if kind := _kind_of_time(name, cells):
+            return Column(name, kind)
     if categorical or cells.kind == "categorical":
         return Column(name, "categorical", _learn_levels(cells))
     _check_precision(name, cells)
@@ -157,6 +167,26 @@ def _check_not_numbers(name: str, cells: Cells) -> None:
             "to numbers, or name it in categorical_features.",
             stacklevel=2,
         )
+
+
+def _kind_of_time(name: str, cells: Cells) -> Kind | None:
+    """Recognise dates or times that a CSV reader left as text, if they are too many for levels."""
+    codes, labels = cells.factors
+    if len(labels) <= FEW_LEVELS or not _TIME.fullmatch(str(labels[codes.max()])):
+        return None
+    texts = list(map(str, labels))
+    for kind, form in _TIME_FORMS.items():
+        if all(map(form.fullmatch, texts)):
+            with suppress(ValueError):  # Such as the 31st of February.
+                np.array(np.char.add("1970-01-01T", texts) if kind == "time" else texts, "M8[s]")
+                return kind
+    if all(map(_TIME.fullmatch, texts)):
+        warnings.warn(
+            f"Column {name!r} holds dates or times as text, such as {texts[0]!r}, and is read as "
+            "categories. Convert it to split it in order, or name it in categorical_features.",
+            stacklevel=2,
+        )
+    return None
 
 
 def _check_precision(name: str, cells: Cells) -> None:

@@ -11,9 +11,9 @@ import numpy as np
 from gatree.data.schema import Column
 
 _SECOND = 10**6
-_DAY = 86_400 * _SECOND
+DAY = 86_400 * _SECOND
 #: Round lengths of time in microseconds, longest first.
-_UNITS = {"d": _DAY, "h": 3600 * _SECOND, "min": 60 * _SECOND, "s": _SECOND, "ms": 1000, "us": 1}
+_UNITS = {"d": DAY, "h": 3600 * _SECOND, "min": 60 * _SECOND, "s": _SECOND, "ms": 1000, "us": 1}
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -47,7 +47,7 @@ def format_value(column: Column, value: float) -> str:
     offset = _utc_offset(column, microseconds)
     local = microseconds + offset
     zoned = column.time_zone is not None
-    unit = "us" if local % _SECOND else "s" if zoned or local % _DAY else "D"
+    unit = "us" if local % _SECOND else "s" if zoned or local % DAY else "D"
     text = str(np.datetime64(local, "us").astype(f"M8[{unit}]")).replace("T", " ")
     if not zoned:
         return text

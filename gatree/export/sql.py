@@ -7,12 +7,10 @@ from fractions import Fraction
 from math import ceil, inf, isinf, ulp
 
 from gatree.data.schema import Column, Level, Schema
-from gatree.data.thresholds import format_value
+from gatree.data.thresholds import DAY, format_value
 from gatree.export.code import Results, asked, guards
 from gatree.export.condition import Condition
 from gatree.export.walk import Node
-
-_DAY = 86_400 * 10**6
 
 
 def to_sql(schema: Schema, nodes: list[Node], results: Results) -> str:
@@ -81,7 +79,7 @@ def _threshold(column: Column, value: float) -> str:
     if column.kind == "duration":
         return f"INTERVAL '{ceil(value)} microseconds'"
     if column.kind == "date":
-        value = -(-value // _DAY) * _DAY
+        value = -(-value // DAY) * DAY
     if column.time_zone is not None:
         column = replace(column, time_zone="UTC")
     # A bare string takes the column's type in DuckDB and PostgreSQL, and sorts with SQLite's text.

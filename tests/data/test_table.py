@@ -345,3 +345,26 @@ def test_reading_an_array_imports_no_frame_library():
         "print(*{'narwhals', 'pandas', 'polars', 'pyarrow', 'sklearn'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code]).split() == []
+
+
+@pytest.mark.parametrize(
+    ("form", "kind", "step"),
+    [
+        ("%Y-%m-%d", "date", DAY),
+        ("%Y-%m-%d %H:%M:%S", "datetime", DAY + 60e6),
+        ("%H:%M", "time", 60e6),
+    ],
+)
+def test_many_iso_times_left_as_text_keep_their_order(form, kind, step):
+    X = {"when": [*pd.date_range("1970-01-01", periods=40, freq="1441min").strftime(form), None]}
+    table = learn_table(X)
+    assert table.schema.columns == (Column("when", kind),)
+    assert_array_equal(table.column(0), [*np.arange(40) * step, NAN])
+    assert learn_table(X, ["when"]).schema.columns[0].kind == "categorical"
+
+
+@pytest.mark.parametrize("form", ["2024-01-01T10:{:02}", "9:{:02}", "2024-02-{:02}"])
+def test_other_times_left_as_text_are_categories_with_a_warning(form):
+    with pytest.warns(UserWarning, match="'when' holds dates or times as text"):
+        table = learn_table({"when": list(map(form.format, range(1, 41)))})
+    assert table.schema.columns[0].kind == "categorical"
