@@ -85,7 +85,7 @@ class Genes:
         questions["cut"] = self._cuts[self._ends.searchsorted(2 * features + draws)]
         has_levels = self.data.n_levels[features] > 0
         if has_levels.any():
-            bits = noise[has_levels, None] * np.array(_ODD_NUMBERS, np.uint64)
+            bits: NDArray[np.integer] = noise[has_levels, None] * np.array(_ODD_NUMBERS, np.uint64)
             n_codes = self.data.n_levels[features[has_levels], None] + np.arange(1, -255, -64)
             bits = (bits ^ bits >> 32) & ~(~np.uint64(0) << n_codes.clip(0, 64).astype(np.uint64))
             bits[:, 0] &= ~np.uint64(1) | self.data.has_missing[features[has_levels]]
