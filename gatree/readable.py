@@ -108,7 +108,7 @@ class ReadableTree:
         schema, tree, _ = self._fitted()
         return explain(schema, tree, row)
 
-    def plot(self, ax: "Axes | None" = None, **options: Any) -> "Axes":
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the tree with matplotlib.
 
         Parameters
@@ -122,4 +122,4 @@ class ReadableTree:
         """
         from gatree.export.plot import plot_tree
 
-        return plot_tree(*self._fitted(), ax=ax, **options)
+        return plot_tree(*self._fitted(), ax=ax)

@@ -28,12 +28,8 @@ def threshold_between(column: Column, low: float, high: float) -> float:
 
 
 def format_value(column: Column, value: float) -> str:
-    """Write an encoded value in the column's own terms, with nothing rounded away."""
+    """Write a threshold in its column's own terms, with nothing rounded away."""
     value = float(value)
-    if math.isnan(value):
-        return "missing"
-    if column.kind == "categorical":
-        return str(column.levels[int(value)]) if value < len(column.levels) else "other"
     if column.kind == "numeric" or math.isinf(value):
         return repr(value + 0.0).removesuffix(".0")
     # Times are whole microseconds, so `x < value` and `x < ceil(value)` are the same question.

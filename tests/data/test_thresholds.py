@@ -92,8 +92,3 @@ def test_a_duration_prints_in_units():
     column = Column("wait", "duration")
     assert format_value(column, threshold_between(column, 25 * 3600e6, 27 * 3600e6)) == "1d 2h"
     assert format_value(column, -90.5e6) == "-1min 30s 500ms"
-
-
-def test_a_category_prints_as_its_level():
-    column = Column("c", "categorical", ("a", "b"))
-    assert [format_value(column, code) for code in (1, 2, math.nan)] == ["b", "other", "missing"]

@@ -23,7 +23,7 @@ ROWS = read_rows(EXPECTED["rows"])
 ODD = [
     *(None, True, False, 0, 1, 2, -1, -2, 2**31 - 1, -(2**31), 2**63 - 1, 10**400, 0.5, -1e308),
     *(1e308, 5e-324, "nan", "inf", "-inf", "", "1", "\0", "\ud800", "object", "float16", "UTC"),
-    *("numeric", "categorical", "duration", "GATreeRegressor", "MultiwayTreeClassifier"),
+    *("numeric", "categorical", "time", "duration", "GATreeRegressor", "MultiwayTreeClassifier"),
     *([], [[]], [0], {}, {"float": "inf"}, {"float": "nan"}, {"unsaved": "f"}, {"dict": [[[], 1]]}),
 ]
 
