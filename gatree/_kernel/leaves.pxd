@@ -3,9 +3,15 @@
 from libc.stdint cimport int32_t, uint16_t, uint64_t
 
 from gatree._kernel.loss cimport Loss
-from gatree._kernel.nodes cimport MISSING, TOP_RANK, Node, is_leaf, left_of, right_of
+from gatree._kernel.nodes cimport (
+    MISSING, TOP_RANK, Node, Question, is_leaf, left_of, right_of, threshold_question,
+)
 from gatree._kernel.route cimport first_row, goes_left, split_rows, tally
 from gatree._kernel.work cimport Rows, Work, column_of
+
+
+cdef enum:
+    NEAR = 128  # ranks
 
 
 cdef struct Outline:  # a live node, and what its rows show of the feature that it asks about
@@ -47,28 +53,56 @@ cdef inline int number_rows(
     return number + 1
 
 
-cdef inline void measure_side(
-    const uint16_t* column, const Rows* rows, bint is_right, bint coded, Outline* outline
+cdef inline void note_codes(
+    const uint16_t* column, const Rows* rows, uint64_t* seen
 ) noexcept nogil:
     cdef uint64_t bits
-    cdef uint16_t rank, highest = 0, lowest = TOP_RANK, under = TOP_RANK - 1
-    cdef int i
+    cdef int i, code
     for i in range(rows.n_chunks):
         bits = rows.chunks[i].bits
         while bits:
-            rank = column[first_row(rows.chunks + i, bits)]
-            highest, lowest = max(highest, rank), min(lowest, rank)
-            under = min(under, <uint16_t>(rank - 1))
-            if coded:
-                outline.seen[rank >> 6] |= 1ULL << (rank & 63)
+            code = column[first_row(rows.chunks + i, bits)]
+            seen[code >> 6] |= 1ULL << (code & 63)
             bits &= bits - 1
-    outline.seen[0] |= lowest == MISSING
-    if not coded and highest:  # the levels of a categorical feature that needs no subsets
-        outline.seen[0] |= (under == 0) << 1 | (highest == 2) << 2
-    if is_right:
-        outline.high = under + 1
-    else:
-        outline.low = highest
+
+
+cdef inline int extreme_rank(
+    Work* work, const Rows* rows, int feature, int bound, bint lowest
+) noexcept nogil:
+    """The lowest rank below `bound`, or else the highest from it on, among rows with a value."""
+    cdef const uint16_t* column = column_of(work, feature)
+    cdef Question question = threshold_question(feature, bound, not lowest)
+    cdef uint64_t bits
+    cdef int i, rank, extreme = TOP_RANK if lowest else MISSING
+    goes_left(work, &question, rows, work.masks)
+    for i in range(rows.n_chunks):
+        bits = work.masks[i] if lowest else work.masks[i] ^ rows.chunks[i].bits
+        while bits:
+            rank = column[first_row(rows.chunks + i, bits)]
+            extreme = min(extreme, rank) if lowest else max(extreme, rank)
+            bits &= bits - 1
+    return extreme
+
+
+cdef inline void measure_gap(
+    Work* work, const Question* question, const Rows* left, const Rows* right, Outline* outline
+) noexcept nogil:
+    """Look near the cut first: on many rows, that spares reading nearly all of them."""
+    cdef int feature = question.feature
+    cdef Question is_missing = threshold_question(feature, 1, True)
+    cdef Rows missing, others
+    outline.low = extreme_rank(work, left, feature, max(1, question.cut - NEAR), False)
+    if outline.low == MISSING:
+        outline.low = extreme_rank(work, left, feature, 1, False)
+    outline.high = extreme_rank(work, right, feature, min(TOP_RANK, question.cut + NEAR), True)
+    if outline.high == TOP_RANK:
+        outline.high = extreme_rank(work, right, feature, TOP_RANK, True)
+    if work.ranks.has_missing[feature]:
+        split_rows(work, &is_missing, left if question.missing_left else right, &missing, &others)
+        outline.seen[0] = missing.count > 0
+    # A categorical feature of two levels needs no subsets, and has the ranks 1 and 2.
+    outline.seen[0] |= (1 in (outline.low, outline.high)) << 1
+    outline.seen[0] |= (2 in (outline.low, outline.high)) << 2
 
 
 cdef inline int trace(
@@ -79,14 +113,14 @@ cdef inline int trace(
     cdef const Node* node = root + position
     cdef Outline* outline = outlines + n
     cdef Rows left, right
-    cdef const uint16_t* column
     outline.position, outline.count = position, rows.count
     n += 1
     if not is_leaf(node):
-        column = column_of(work, node.question.feature)
         split_rows(work, &node.question, rows, &left, &right)
-        measure_side(column, &left, False, node.question.cut == 0, outline)
-        measure_side(column, &right, True, node.question.cut == 0, outline)
+        if node.question.cut:
+            measure_gap(work, &node.question, &left, &right, outline)
+        else:
+            note_codes(column_of(work, node.question.feature), rows, outline.seen)
         n = trace(work, root, position + 1, height - 1, &left, outlines, n)
         n = trace(work, root, position + (1 << height), height - 1, &right, outlines, n)
     outline.end = n

@@ -15,17 +15,18 @@ cdef inline void rank_batch(
 ) noexcept nogil:
     """Give each value the rank of the last `lowest` not above it, and widen `highest` to match."""
     cdef double batch[SEARCHES]
-    cdef Py_ssize_t at[SEARCHES]
-    cdef Py_ssize_t i, half, n = min(SEARCHES, values.shape[0] - start), size = lowest.shape[0]
-    for i in range(n):
-        batch[i], at[i] = values[start + i], 0
+    cdef const double* at[SEARCHES]
+    cdef Py_ssize_t i, half, found, n = min(SEARCHES, values.shape[0] - start), size = lowest.shape[0]
+    for i in range(SEARCHES):
+        batch[i], at[i] = values[start + min(i, n - 1)], &lowest[0]
     while size > 1:
         half = size >> 1
         size -= half
-        for i in range(n):
-            at[i] += half & -<Py_ssize_t>(lowest[at[i] + half] <= batch[i])
+        for i in range(SEARCHES):
+            at[i] += half * (at[i][half] <= batch[i])
     for i in range(n):
-        column[places[start + i]] = ranks[at[i]] if batch[i] == batch[i] else MISSING
-        highest[at[i]] = batch[i] if batch[i] > highest[at[i]] else highest[at[i]]
+        found = at[i] - &lowest[0]
+        column[places[start + i]] = ranks[found] if batch[i] == batch[i] else MISSING
+        highest[found] = batch[i] if batch[i] > highest[found] else highest[found]
         if batch[i] < lowest[0]:
             lowest[0] = batch[i]
