@@ -50,7 +50,6 @@ class Stop:
     def __init__(self, deadline: float = ...) -> None: ...
     def poll(self) -> bool: ...
 
-
 class Kernels:
     def __init__(
         self, data: Any, criterion: Any, height: int, n_threads: int, stop: Stop

@@ -122,3 +122,8 @@ def test_the_workers_of_a_grid_search_share_the_cores(monkeypatch):
 def test_an_instruction_set_that_the_processor_lacks_is_refused():
     with pytest.raises(ValueError, match="GATREE_SIMD is 'neon'.*portable"):
         runtime.use_instruction_set("neon")
+
+
+def test_genetic_with_ten_million_runs_ends_at_its_time_limit():
+    model = GATreeClassifier(2, search=Genetic(), effort=1e5, time_limit=0.3, random_state=0)
+    assert model.fit([[0], [1], [2], [3]], [0, 0, 1, 1]).predict([[0], [3]]).tolist() == [0, 1]

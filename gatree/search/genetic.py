@@ -101,17 +101,17 @@ class Genetic(Strategy):
         self, engine: Engine, effort: float, seed: np.random.SeedSequence, monitor: Monitor
     ) -> Found:
         engine = for_blind_search(engine)
-        cart_seed, *seeds = seed.spawn(1 + ceil(effort * self.n_runs))
+        n_runs = ceil(effort * self.n_runs)
         carts = grow_carts(
-            engine, self.n_sub_cart, self.n_full_cart, np.random.default_rng(cart_seed)
+            engine, self.n_sub_cart, self.n_full_cart, np.random.default_rng(seed.spawn(1)[0])
         )
         at_once = max(1, GENES_AT_ONCE // (self._size << engine.height))
         if (n_workers := count_workers()) > 1:
             # With several batches each, workers end together, and Ctrl-C finds some results.
-            at_once = min(at_once, ceil(len(seeds) / (4 * n_workers)))
-        batches = [seeds[start : start + at_once] for start in range(0, len(seeds), at_once)]
+            at_once = min(at_once, ceil(n_runs / (4 * n_workers)))
+        batches = [range(n_runs)[start : start + at_once] for start in range(0, n_runs, at_once)]
         with spreading(engine, len(batches)) as run:
-            outcomes = run([partial(run_batch, self, carts, batch) for batch in batches], monitor)
+            outcomes = run([partial(run_batch, self, carts, seed, b) for b in batches], monitor)
         winners, fitness, histories, sizes = zip(*outcomes, strict=True)
         winner, history = winners[int(np.argmax(fitness))], side_by_side(histories, sum(sizes))
         trees = engine.settle(winner, np.arange(len(winner), dtype=np.int32)[None])
@@ -121,11 +121,15 @@ class Genetic(Strategy):
 def run_batch(
     settings: Genetic,
     carts: NDArray[np.void],
-    seeds: list[np.random.SeedSequence],
+    seed: np.random.SeedSequence,
+    numbers: range,
     engine: Engine,
     monitor: Monitor,
 ) -> tuple[NDArray[np.void], float, History, int]:
     """Return the best questions of some runs, their fitness, the runs' totals, and their number."""
+    seeds = [
+        np.random.SeedSequence(seed.entropy, spawn_key=(*seed.spawn_key, 1 + n)) for n in numbers
+    ]
     runs = Runs(settings, engine, carts, seeds)
     evolve(runs, monitor)
     winner = runs.genes.questions[runs.best[runs.best_fitness.argmax()]]

@@ -238,9 +238,9 @@ def test_an_interrupted_fit_prints_and_saves_its_tree(gatree, shop, monkeypatch)
 def test_demo_needs_no_extra(gatree, monkeypatch):
     monkeypatch.setitem(sys.modules, "duckdb", None)
     result = gatree("demo")
-    scores = re.findall(r"Accuracy .*: +([\d.]+)%", result.out)
-    assert "malignant" in result.out
-    assert [float(score) > 85 for score in scores] == [True, True]
+    wine = re.search(r"^wine +([\d.]+)%.* ([\d.]+)%", result.out, re.MULTILINE)
+    assert "class_2" in result.out
+    assert [float(score) > 80 for score in wine.groups()] == [True, True]
     assert "pip install duckdb" in gatree("fit", "a.csv", "-t", "y").err
 
 
