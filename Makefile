@@ -77,7 +77,8 @@ $(DEV): $(SOURCES) $(VENV)/pyvenv.cfg
 # pip hides the build's output, and with it the warning that OpenMP is absent: repeat that.
 define install
 	@rm -f $(VENV)/*.stamp $(VENV)/pip.log
-	"$(BIN)/python" -m pip install --quiet --disable-pip-version-check --log $(VENV)/pip.log --editable "$(1)"
+	"$(BIN)/python" -m pip install --quiet --progress-bar off --disable-pip-version-check \
+		--log $(VENV)/pip.log --editable "$(1)"
 	@grep -B1 -A4 'WITHOUT OpenMP' $(VENV)/pip.log >&2 || true
 	@touch $@
 endef

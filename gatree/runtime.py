@@ -29,6 +29,11 @@ def use_instruction_set(name: str) -> None:
     _core.set_simd_level(INSTRUCTION_SETS.index(name))
 
 
+def has_openmp() -> bool:
+    """Return whether the kernels were built with OpenMP, without which they use one thread."""
+    return _core.openmp_threads() > 0
+
+
 def resolve_threads(n_jobs: int | None) -> int:
     """Return the number of threads for ``n_jobs``; negative values count back from all cores."""
     allowed = _core.openmp_threads()

@@ -12,7 +12,7 @@ import pytest
 from oracles import tree_bytes
 from sklearn.model_selection import GridSearchCV
 
-from gatree import GATreeClassifier, GATreeRegressor, _core, runtime
+from gatree import GATreeClassifier, GATreeRegressor, runtime
 from gatree.search import EvolutionaryProgramming, Genetic, Memetic
 
 #: With an effort of 10**5, each of these would run for hours.
@@ -93,7 +93,7 @@ def test_a_memory_mapped_pickle_predicts(tmp_path):
     assert mapped.export() == model.export()
 
 
-@pytest.mark.skipif(not _core.openmp_threads(), reason="built without OpenMP")
+@pytest.mark.skipif(not runtime.has_openmp(), reason="built without OpenMP")
 def test_the_default_threads_follow_threadpoolctl_and_a_number_overrides_it():
     from threadpoolctl import threadpool_limits
 

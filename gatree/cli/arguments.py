@@ -15,9 +15,10 @@ class _Parser(ArgumentParser):
 
 class _Version(Action):
     def __call__(self, parser: ArgumentParser, *_: Any) -> NoReturn:
-        from gatree.runtime import instruction_set, resolve_threads
+        from gatree.runtime import has_openmp, instruction_set, resolve_threads
 
-        print(f"gatree {__version__} ({instruction_set()}, threads: {resolve_threads(None)})")
+        threads = resolve_threads(None) if has_openmp() else "1, built without OpenMP"
+        print(f"gatree {__version__} ({instruction_set()}, threads: {threads})")
         parser.exit()
 
 

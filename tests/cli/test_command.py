@@ -252,7 +252,13 @@ def run_python(code, **options):
 
 def test_version_needs_no_scikit_learn():
     out = run_python("sys.modules['sklearn'] = None; import gatree.cli as c; c.main(['--version'])")
-    assert re.fullmatch(rf"gatree {library.__version__} \(\w+, threads: \d+\)\n", out)
+    assert re.fullmatch(rf"gatree {library.__version__} \(\w+, threads: \d+.*\)\n", out)
+
+
+@pytest.mark.parametrize(("allowed", "said"), [(0, "1, built without OpenMP"), (1, "1")])
+def test_version_says_when_openmp_is_absent(allowed, said):
+    code = f"from gatree import _core, cli; _core.openmp_threads = lambda: {allowed};"
+    assert run_python(code + "cli.main(['--version'])").endswith(f"threads: {said})\n")
 
 
 @pytest.mark.parametrize("words", ["predict model.json shop.csv", "export model.json --format c"])
