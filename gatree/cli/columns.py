@@ -161,13 +161,13 @@ class Columns:
         if stored.endswith("]") or stored.startswith(("STRUCT", "MAP")):
             raise ValueError(f"Column {name!r} holds nested values. Give --drop {name}.")
         casts = {"DATE": "TIMESTAMP", "TIMESTAMP WITH TIME ZONE": "TIMESTAMP"}
-        casts |= dict.fromkeys(["UUID", "BLOB"], "VARCHAR")
+        casts |= {"TIME WITH TIME ZONE": "TIME", "UUID": "VARCHAR", "BLOB": "VARCHAR"}
         if self.options.na:
             cell = f"if({self._text(name)} IS NULL, NULL, {cell})"
         cells = read_cells(self.sheet.fetch(f"{cell}::{casts.get(stored, stored)}"), name)
         if stored == "DATE":
             return replace(cells, kind="date")
-        return replace(cells, time_zone="UTC") if stored.endswith("ZONE") else cells
+        return replace(cells, time_zone="UTC") if stored == "TIMESTAMP WITH TIME ZONE" else cells
 
     def _times(self, name: str, advice: str, time_zone: str | None = None) -> Cells:
         times, others = self._parse(name, self._time(name))

@@ -176,6 +176,16 @@ def test_times_of_day_are_read_in_order(read):
         assert_array_equal(table.column(0), [DAY / 4, np.nan, DAY * 3 / 4])
 
 
+def test_parquet_times_of_day_in_utc_keep_their_clock(read, tmp_path):
+    import duckdb
+
+    rows = "FROM (VALUES (TIMETZ '06:00:00+00', 0), (TIMETZ '18:00:00+00', 1)) AS _(c, buy)"
+    duckdb.sql(rows).write_parquet(str(path := tmp_path / "utc.parquet"))
+    table = learn_table(read(path.read_bytes(), name="a.parquet").X)
+    assert table.schema.columns == (Column("c", "time"),)
+    assert table.column(0).tolist() == [DAY / 4, DAY * 3 / 4]
+
+
 def test_true_and_false_are_booleans_as_other_readers_make_them(read):
     table = learn_table(read(one_column(["True", "", "FALSE", "true"])).X)
     assert table.schema.columns == (Column("c", "categorical", (False, True)),)
