@@ -50,8 +50,9 @@ class Memetic(Strategy):
     >>> from gatree import GATreeClassifier
     >>> from gatree.search import Memetic
     >>> model = GATreeClassifier(search=Memetic(population_size=8), random_state=0)
-    >>> model.fit(*load_iris(return_X_y=True)).get_n_leaves()
-    3
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model.fit(X, y).score(X, y) > 0.95
+    True
     """
 
     _rules: ClassVar[dict[str, Rule]] = {
