@@ -8,8 +8,6 @@ import pandas as pd
 import pytest
 import shap
 from random_models import random_model
-from skl2onnx import to_onnx
-from skl2onnx.common import data_types as onnx
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, export_text
 
 from gatree import GATreeClassifier, GATreeRegressor, load
@@ -49,9 +47,15 @@ def at_thresholds(model, X):
     return np.vstack(copies)
 
 
+def skl2onnx():
+    """Its releases lag behind scikit-learn's, and then it cannot be imported."""
+    return pytest.importorskip("skl2onnx", exc_type=ImportError)
+
+
 def run_onnx(estimator, feed, types=None, classify=True):
     options = {"zipmap": False} if classify else None
-    graph = to_onnx(estimator, next(iter(feed.values())), initial_types=types, options=options)
+    first = next(iter(feed.values()))
+    graph = skl2onnx().to_onnx(estimator, first, initial_types=types, options=options)
     return onnxruntime.InferenceSession(graph.SerializeToString()).run(None, feed)
 
 
@@ -115,6 +119,7 @@ def test_subsets_and_times_agree_through_the_pipeline_shap_and_onnx(seed):
     total = explainer.shap_values(pipeline[0].transform(rows)).sum(axis=1)
     np.testing.assert_allclose(total + explainer.expected_value, expected, atol=1e-9)
 
+    onnx = skl2onnx().common.data_types
     columns = {
         "town": (onnx.StringTensorType, rows["town"].to_numpy(object)),
         "age": (onnx.DoubleTensorType, rows["age"].to_numpy()),
