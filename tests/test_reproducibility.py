@@ -1,6 +1,8 @@
 """One seed gives one tree, bit for bit, whatever runs it."""
 
+import tokenize
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -86,3 +88,16 @@ def test_python_threads_fit_and_predict_at_once():
 
     with ThreadPoolExecutor(4) as threads:
         assert list(threads.map(task, range(6))) == list(map(task, range(6)))
+
+
+def test_no_kernel_statement_draws_twice():
+    """gcc and clang evaluate a call's arguments in opposite orders."""
+    paths = sorted(Path(runtime.__file__).parent.glob("_kernel/*.pxd"))
+    assert paths
+    for path in paths:
+        draws = 0
+        with path.open("rb") as file:
+            for token in tokenize.tokenize(file.readline):
+                is_draw = token.string in ("random", "random_rank")
+                draws = 0 if token.type == tokenize.NEWLINE else draws + is_draw
+                assert draws < 2, f"{path.name}, line {token.start[0]}"

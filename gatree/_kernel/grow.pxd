@@ -55,9 +55,9 @@ cdef inline Question random_question(Work* work, const Rows* rows) noexcept nogi
         return question
     if rank == MISSING:
         return threshold_question(feature, 1, True)
-    return threshold_question(
-        feature, rank + random_below(&work.random, 2), random_below(&work.random, 2)
-    )
+    # One draw a statement: C leaves the order of a call's arguments to the compiler.
+    cdef bint missing_left = random_below(&work.random, 2)
+    return threshold_question(feature, rank + random_below(&work.random, 2), missing_left)
 
 
 cdef inline Question greedy_question(
