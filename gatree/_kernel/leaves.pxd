@@ -101,8 +101,12 @@ cdef inline void measure_gap(
         split_rows(work, &is_missing, left if question.missing_left else right, &missing, &others)
         outline.seen[0] = missing.count > 0
     # A categorical feature of two levels needs no subsets, and has the ranks 1 and 2.
-    outline.seen[0] |= (1 in (outline.low, outline.high)) << 1
-    outline.seen[0] |= (2 in (outline.low, outline.high)) << 2
+    cdef int one = outline.low, other = outline.high
+    if one == MISSING:  # both may lie on one side, facing only missing values
+        one = extreme_rank(work, right, feature, 1, False)
+    elif other == TOP_RANK:
+        other = extreme_rank(work, left, feature, TOP_RANK, True)
+    outline.seen[0] |= (1 in (one, other)) << 1 | (2 in (one, other)) << 2
 
 
 cdef inline int trace(
