@@ -78,7 +78,8 @@ def _round_times(column: Column, low: int, high: int) -> Iterator[float]:
     if column.kind in ("date", "datetime"):
         for period in "YM":
             first = np.datetime64(middle, "us").astype(f"M8[{period}]")
-            for local in (first + np.arange(2)).astype("M8[us]").view(np.int64).tolist():
+            starts = first + np.arange(2).astype(f"m8[{period}]")
+            for local in starts.astype("M8[us]").view(np.int64).tolist():
                 if abs(local - middle) <= reach:
                     yield in_utc(local)
     for unit in _UNITS.values():

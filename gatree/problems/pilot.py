@@ -51,7 +51,7 @@ class Pilot:
             quota=200 * data.by_column.size,
         )
         self.engine.kernels.run(jobs, self.trees)
-        slots = np.append(_GROWN, jobs["child"])
+        slots = np.append([_GROWN], jobs["child"])
         best = slots[self.trees["loss"][slots, 0].argmin()]
         if best != _GROWN:
             self.engine.kernels.copy(self.trees, best, self.trees, _GROWN)
