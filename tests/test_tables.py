@@ -261,3 +261,12 @@ def test_class_weight_and_sample_weight_multiply_once():
     both = BINARY["classifier"](class_weight={0: 1, 1: 4}).fit(X, y, sample_weight=weight)
     product = BINARY["classifier"]().fit(X, y, sample_weight=weight * np.where(y, 4, 1))
     assert_allclose(both.predict_proba(X), product.predict_proba(X))
+
+
+@pytest.mark.parametrize("n_missing", [20, 200])
+def test_both_levels_of_a_flag_stay_together_opposite_its_missing_values(n_missing):
+    flag = np.array(["no"] * 30 + ["yes"] * 30 + [None] * n_missing, dtype=object)
+    y = np.arange(len(flag)) >= 60
+    for seed in range(4):
+        model = GATreeClassifier(max_depth=1, random_state=seed).fit(flag[:, None], y)
+        assert model.score(flag[:, None], y) == 1

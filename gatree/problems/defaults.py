@@ -72,7 +72,8 @@ def class_limits(
     leaf = (2.4 if kind == Kind.ERROR else 3.4) * max(
         0.4 * nats, errors / max(1, row_weights.max())
     )
-    min_leaf = _fitting(round(leaf), n_rows, class_sizes)
+    # A signal that the pilot missed altogether, such as a parity, may need small leaves.
+    min_leaf = _fitting(round(leaf if len(masses) > 1 else leaf / 3), n_rows, class_sizes)
     return min_leaf, round(float(min(max(cost, least), most)), 2)
 
 

@@ -15,6 +15,8 @@ from gatree.tree import Tree
 
 #: A pilot this deep does not take fine structure for noise.
 NOISE_HEIGHT = 8
+#: The steps in a standard deviation of the target, as the search sees it.
+GRID = 2.0**30
 
 
 class Regression(Problem):
@@ -32,18 +34,21 @@ class Regression(Problem):
         self.setting, n_rows = setting, setting.data.n_rows
         self.weight = None if setting.weight is None else setting.weight / setting.weight.max()
         self.observed, self.centre, self.scale = _standardised(setting.training.y, self.weight)
-        criterion = squared_criterion(self.observed, self.weight)
+        self._quarter_range = setting.training.y.min() / 4, setting.training.y.max() / 4
+        # On a grid, so that rounding in other units of y cannot send the search another way.
+        self.target = np.rint(self.observed * GRID) / GRID
+        criterion = squared_criterion(self.target, self.weight)
         self.engine = setting.engine(criterion.limited(min_leaf, 0, 0))
         noise = self._noise(rng) if split_cost is None or smoothing != 0 else 0.0
         if smoothing is None:
             smoothing = defaults.smoothing_share(n_rows, noise)
-        self.target, self.smoothing = self.observed, smoothing
+        self.smoothing = smoothing
         if smoothing:
-            fitted = forest_predictions(self.engine, self.observed, self.weight, noise, rng)
-            change = fitted - self.observed
+            fitted = forest_predictions(self.engine, self.target, self.weight, noise, rng)
+            change = fitted - self.target
             # Keep the mean, which the forest's random halves would move.
             change -= np.average(change, weights=self.weight)
-            self.target = self.observed + self.smoothing * change
+            self.target += self.smoothing * change
             criterion = squared_criterion(self.target, self.weight)
         if split_cost is None:
             nats = defaults.nats_of_split(n_rows, setting.data.n_columns)
@@ -102,10 +107,8 @@ class Regression(Problem):
         return models
 
     def _in_units(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
-        y = self.setting.training.y
-        return (self.centre / 4 + self.scale / 4 * values).clip(y.min() / 4, y.max() / 4)[
-            :, None
-        ] * 4
+        quarters = (self.centre / 4 + self.scale / 4 * values).clip(*self._quarter_range)
+        return 4 * quarters[:, None]
 
 
 def _variance(values: NDArray[np.float64], weight: NDArray[np.float64] | None) -> float:
