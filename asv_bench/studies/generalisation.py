@@ -1,6 +1,6 @@
 """The default trees against a tuned CART on unseen rows: the tables of docs/defaults.md.
 
-python asv_bench/studies/generalisation.py DATA_FOLDER [--jobs 2] [--cache FOLDER] [--only TABLE]
+python -m asv_bench.studies.generalisation DATA_FOLDER [--jobs 2] [--cache FOLDER] [--only TABLE]
 """
 
 import argparse
@@ -8,10 +8,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from datasets import names, print_table
-from held_out import frontier_ratios, held_out
 from joblib import Memory, Parallel, delayed
-from noisy_tables import SIGNALS
+
+from .datasets import names, print_table
+from .held_out import frontier_ratios, held_out
+from .noisy_tables import SIGNALS
 
 CLASSIFICATION = ("paper", "mixed", "optimal")
 RISK = ("adult", "compas", "german_credit", "telco_churn", "htru", "wilt")

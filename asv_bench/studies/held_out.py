@@ -6,13 +6,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from datasets import load
-from noisy_tables import N_TEST, N_TRAIN, generate, spoil
 from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.model_selection import KFold, StratifiedKFold
-from tuned_cart import fit_tuned_cart, losses_by_leaves, new_cart, one_hot
 
 from gatree import GATreeClassifier, GATreeRegressor
+
+from .datasets import load
+from .noisy_tables import N_TEST, N_TRAIN, generate, spoil
+from .tuned_cart import fit_tuned_cart, losses_by_leaves, new_cart, one_hot
 
 N_DRAWS = 10
 

@@ -1,6 +1,6 @@
 """The studies of Ersoy, Albey and Kayış and of Delisle, rerun: the tables of docs/methods.md.
 
-python asv_bench/studies/papers.py DATA_FOLDER [--reference ersoy2020.csv] [--jobs 2]
+python -m asv_bench.studies.papers DATA_FOLDER [--reference ersoy2020.csv] [--jobs 2]
 """
 
 import argparse
@@ -9,13 +9,14 @@ from time import process_time
 
 import numpy as np
 import pandas as pd
-from datasets import load, print_table
 from joblib import Parallel, delayed
 from sklearn.model_selection import StratifiedKFold
 from sklearn.tree import DecisionTreeClassifier
 
 from gatree import GATreeClassifier
 from gatree.search import EvolutionaryProgramming, Genetic
+
+from .datasets import load, print_table
 
 LEARNERS = {"cart": "CART", "v1": "MIX_V1", "v2": "MIX_V2", "default": "Default"}
 SEARCHES = {"v1": Genetic(30, 0, 0), "v2": Genetic()}
