@@ -16,7 +16,8 @@ cdef inline void rank_batch(
     """Give each value the rank of the last `lowest` not above it, and widen `highest` to match."""
     cdef double batch[SEARCHES]
     cdef const double* at[SEARCHES]
-    cdef Py_ssize_t i, half, found, n = min(SEARCHES, values.shape[0] - start), size = lowest.shape[0]
+    cdef Py_ssize_t i, half, found, size = lowest.shape[0]
+    cdef Py_ssize_t n = min(SEARCHES, values.shape[0] - start)
     for i in range(SEARCHES):
         batch[i], at[i] = values[start + min(i, n - 1)], &lowest[0]
     while size > 1:
