@@ -18,6 +18,8 @@ from gatree.tree import Tree
 
 #: Shares this close are a tie. It is wide enough for float32, in which ONNX compares them.
 _TIE = 1e-6
+#: From 1.10, scikit-learn's trees have categorical splits, and must be told that there are none.
+_HAS_CATEGORIES = "split_kind" in _tree.NODE_DTYPE.names
 
 
 def to_sklearn(
@@ -39,7 +41,13 @@ def to_sklearn(
         estimator.classes_, estimator.n_classes_ = classes.copy(), n_classes
     estimator.n_outputs_ = 1
     estimator.n_features_in_ = estimator.max_features_ = n_features
-    estimator.tree_ = _tree.Tree(n_features, np.array([n_classes], dtype=np.intp), 1)
+    sizes = [n_features, np.array([n_classes], dtype=np.intp), 1]
+    if _HAS_CATEGORIES:
+        sizes.append(np.full(n_features, -1, dtype=np.intp))
+        nodes["split_kind"][tree.is_leaf] = -1
+        estimator.is_categorical_ = estimator._preprocessor = None
+        estimator._categorical_encoder = estimator._categorical_counts = None
+    estimator.tree_ = _tree.Tree(*sizes)
     estimator.tree_.__setstate__(
         {
             "max_depth": int(tree.depths().max()),
