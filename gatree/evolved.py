@@ -100,11 +100,13 @@ class EvolvedTree(TreeModel, ABC):
         # If preparation has used up the time, a little more buys a tree and not a mere leaf.
         stop.deadline = max(stop.deadline, monotonic() + (monotonic() - start) / 8)
         stop.poll()
-        budget = frontier_budget(problem.engine, self.effort) if strategy._polishes else 0
         # A wait for other processes polls no flag, so there Ctrl-C must stay an exception.
         with deferring_ctrl_c(stop) if count_workers() == 1 else nullcontext():
             with watching(stop, self.verbose) as monitor:
                 found = strategy._search(problem.engine, self.effort, search_seed, monitor)
+            budget = 0.0
+            if strategy._polishes:
+                budget = frontier_budget(problem.engine, self.effort, found.history[-1, 0])
             models = problem.build(find_frontier(problem.engine, found, budget, rng))
         self.__dict__.pop("chromosome_", None)
         if found.chromosome is not None:

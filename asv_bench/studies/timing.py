@@ -1,6 +1,7 @@
 """What the speed studies share: the clock, the plain fit, and generated tables."""
 
 import time
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -34,7 +35,9 @@ def cart(depth: int) -> DecisionTreeClassifier:
 
 def errors_and_seconds(model: Any, X: Any, y: Any, repeats: int = 1) -> tuple[int, float]:
     """Fit a model, and return its training errors and the time that the fit took."""
-    took = seconds(lambda: model.fit(X, y), repeats)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Fitting exceeds time limit")
+        took = seconds(lambda: model.fit(X, y), repeats)
     return int(np.count_nonzero(model.predict(X) != y)), took
 
 

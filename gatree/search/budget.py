@@ -1,4 +1,4 @@
-"""How much work the default search does. All of it follows from the shape of the problem.
+"""How much work the default search does. It follows from the problem's shape and its loss.
 
 The kernels count work in rough processor cycles; 2.5e9 is about a second on one core.
 """
@@ -14,6 +14,8 @@ WORK_FOR_ROOT_OF_CELLS = 1.2e6
 #: What that is multiplied by for trees of each height.
 BY_HEIGHT = (0, 0.03, 0.2, 1, 2.5, 5, 5.5, 6, 6.5)
 LEAST_WORK, MOST_WORK = 2e7, 4e9
+#: From this mean loss up, a search uses its whole budget.
+AMPLE_LOSS = 0.12
 #: Evolving on a sample leaves the rest of the budget for polishing on all rows.
 SHARE_FOR_SAMPLE = 0.6
 
@@ -35,9 +37,17 @@ def work_budget(engine: Engine, effort: float) -> float:
     return effort * max(LEAST_WORK, min(linear, root * by_height, most))
 
 
-def frontier_budget(engine: Engine, effort: float) -> float:
+def share_worth_spending(engine: Engine, fitness: float) -> float:
+    """Return the part of a deep search's budget to use: little loss leaves little to gain."""
+    if engine.height < 5:
+        return 1.0
+    return min(1.0, max(1 / 4, sqrt(max(0.0, 1 - fitness) / AMPLE_LOSS)))
+
+
+def frontier_budget(engine: Engine, effort: float, fitness: float) -> float:
     """Return the work for the trees with fewer leaves."""
-    return min(work_budget(engine, effort), effort * MOST_WORK) / 12
+    most = min(work_budget(engine, effort), effort * MOST_WORK)
+    return most / (12 if engine.height < 5 else 24) * share_worth_spending(engine, fitness)
 
 
 def sweep_work(engine: Engine) -> float:

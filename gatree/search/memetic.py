@@ -12,6 +12,7 @@ from gatree.search.budget import (
     SHARE_FOR_SAMPLE,
     population_size_for,
     rows_to_evolve_on,
+    share_worth_spending,
     work_budget,
 )
 from gatree.search.criterion import class_masses
@@ -94,6 +95,7 @@ class Lineages:
         shares = np.where(slots, 0.4, 1.0)
         quota = int(budget / 4 / size) + 1
         self.replace(self.vary(self._jobs(slots, task=tasks, share=shares, quota=quota)))
+        self.budget *= share_worth_spending(engine, self.fitness[0])
 
     @property
     def progress(self) -> float:
