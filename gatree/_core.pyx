@@ -189,20 +189,20 @@ cdef class Kernels:
 
     def __init__(self, data, criterion, int height, int n_threads, Stop stop):
         cdef Work work
-        self.arrays, self.threads = [data, criterion, stop], n_threads
-        work.ranks.by_column = <const uint16_t*>address(data.by_column)
-        work.ranks.by_row = <const uint16_t*>address(data.by_row)
-        work.ranks.values = <const double*>address(data.values)
+        self.arrays, self.threads = [stop], n_threads
+        work.ranks.by_column = <const uint16_t*>self.hold(data.by_column)
+        work.ranks.by_row = <const uint16_t*>self.hold(data.by_row)
+        work.ranks.values = <const double*>self.hold(data.values)
         work.ranks.n_features, work.ranks.stride = data.by_column.shape
-        work.ranks.n_levels = <const uint8_t*>address(data.n_levels)
-        work.ranks.has_missing = <const uint8_t*>address(data.has_missing)
+        work.ranks.n_levels = <const uint8_t*>self.hold(data.n_levels)
+        work.ranks.has_missing = <const uint8_t*>self.hold(data.has_missing)
         work.ranks.any_missing = data.has_missing.any()
         work.ranks.log_factorial = &log_factorial[0]
-        work.all_rows = Rows(<Chunk*>address(data.chunks), len(data.chunks), data.n_rows, NULL)
+        work.all_rows = Rows(<Chunk*>self.hold(data.chunks), len(data.chunks), data.n_rows, NULL)
         work.loss = Loss(
-            criterion.kind, len(criterion.factor), <const double*>address(criterion.weight),
-            <const double*>address(criterion.target), <const double*>address(criterion.factor),
-            <const double*>address(criterion.cost), criterion.min_leaf, criterion.subset_cost,
+            criterion.kind, len(criterion.factor), <const double*>self.hold(criterion.weight),
+            <const double*>self.hold(criterion.target), <const double*>self.hold(criterion.factor),
+            <const double*>self.hold(criterion.cost), criterion.min_leaf, criterion.subset_cost,
         )
         work.split_cost, work.height = criterion.split_cost, height
         work.salt, work.spent, work.next_poll = 0, 0, POLL_INTERVAL
@@ -213,9 +213,14 @@ cdef class Kernels:
             self.equip(&self.works[thread])
         self.works[0].poll = poll_stop
 
+    cdef const void* hold(self, array) except? NULL:
+        if <size_t>address(array) % 8:  # An array from another process may lie anywhere.
+            array = array.copy()
+        self.arrays.append(array)
+        return address(array)
+
     cdef void* scratch(self, size, make=np.empty) except NULL:
-        self.arrays.append(make(size // 8 + 16, np.int64))  # Threads share no cache line.
-        return <void*>address(self.arrays[len(self.arrays) - 1])
+        return <void*>self.hold(make(size // 8 + 16, np.int64))  # Threads share no cache line.
 
     cdef equip(self, Work* work):
         cdef Py_ssize_t n = work.all_rows.count, chunks = work.all_rows.n_chunks + 1

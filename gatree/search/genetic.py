@@ -113,7 +113,8 @@ class Genetic(Strategy):
         with spreading(engine, len(batches)) as run:
             outcomes = run([partial(run_batch, self, carts, seed, b) for b in batches], monitor)
         winners, fitness, histories, sizes = zip(*outcomes, strict=True)
-        winner, history = winners[int(np.argmax(fitness))], side_by_side(histories, sum(sizes))
+        winner = winners[int(np.argmax(fitness))].copy()  # A worker's array may be misaligned.
+        history = side_by_side(histories, sum(sizes))
         trees = engine.settle(winner, np.arange(len(winner), dtype=np.int32)[None])
         return Found(trees, np.zeros(1, np.intp), history, chromosome=winner)
 
