@@ -38,6 +38,14 @@ def new_trees(n_trees: int, height: int) -> NDArray[np.void]:
     return np.frombuffer(pages, _core.NODE).reshape(shape)
 
 
+def free_slots(trees: NDArray[np.void], n_slots: int, *taken: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Return the first rows of ``trees`` that are in none of ``taken``."""
+    is_free = np.ones(len(trees), np.bool_)
+    for slots in taken:
+        is_free[slots] = False
+    return np.flatnonzero(is_free)[:n_slots]
+
+
 def new_jobs(
     child: Any, max_leaves: Any, rng: np.random.Generator, **fields: Any
 ) -> NDArray[np.void]:

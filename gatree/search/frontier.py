@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from gatree.limits import MAX_FRONTIER_LEAVES, MAX_SORTED_ROWS
 from gatree.search.budget import rows_to_evolve_on, sweep_work
 from gatree.search.criterion import LEAST_COST
-from gatree.search.engine import Engine, Task, new_jobs, new_trees
+from gatree.search.engine import Engine, Task, free_slots, new_jobs, new_trees
 from gatree.search.genes import for_blind_search
 from gatree.search.strategy import Found
 
@@ -125,9 +125,7 @@ class _Ladder:
     def _run(
         self, parents: NDArray[np.intp], max_leaves: Any, task: Task, **fields: Any
     ) -> NDArray[np.intp]:
-        is_free = np.ones(len(self.trees), np.bool_)
-        is_free[self.sources] = is_free[self.rungs] = is_free[parents] = False
-        children = np.flatnonzero(is_free)[: len(parents)]
+        children = free_slots(self.trees, len(parents), self.sources, self.rungs, parents)
         jobs = new_jobs(children, max_leaves, self.rng, task=task, parent=parents, **fields)
         self.engine.kernels.run(jobs, self.trees)
         self.spent += jobs["spent"].sum()

@@ -9,7 +9,7 @@ from typing import Any, Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from gatree.search.engine import Engine, new_trees
+from gatree.search.engine import Engine, free_slots, new_trees
 from gatree.search.loop import History, Monitor, Population, evolve, side_by_side
 from gatree.search.spreading import spreading
 from gatree.tree import LEAF
@@ -98,7 +98,7 @@ class Island:
     def admit(self, engine: Engine, migrant: Migrant) -> None:
         """Let a tree compete for a place, as an offspring would."""
         people = self.people
-        slots = np.setdiff1d(np.arange(len(people.trees)), people.members)[:1]
+        slots = free_slots(people.trees, 1, people.members)
         engine.kernels.copy(migrant.trees, 0, people.trees, slots[0])
         if people.factors is not None:
             people.factors[slots] = migrant.factor

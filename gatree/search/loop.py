@@ -87,18 +87,23 @@ def deferring_ctrl_c(stop: _core.Stop) -> Iterator[None]:
         signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def best_and_mean(population: Population) -> tuple[float, float]:
+    """Return the population's row of a history."""
+    return population.fitness.max(), population.fitness.mean()
+
+
 def evolve(population: Population, monitor: Monitor, until: float = 1.0) -> History:
     """Breed generations until the population's progress reaches ``until``, or a stop.
 
     Ctrl-C is left in ``monitor.stop.error``, for the caller to raise once the best tree is safe.
     """
-    history = [(population.fitness.max(), population.fitness.mean())]
+    history = [best_and_mean(population)]
     try:
         while population.progress < until and not monitor.stop.poll():
             parents = population.select()
             offspring = population.vary(parents)
             population.replace(offspring)
-            history.append((population.fitness.max(), population.fitness.mean()))
+            history.append(best_and_mean(population))
             monitor.report(min(1.0, population.progress), history[-1][0])
     except KeyboardInterrupt as interrupt:
         monitor.stop.error = interrupt

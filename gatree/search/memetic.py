@@ -16,9 +16,9 @@ from gatree.search.budget import (
     work_budget,
 )
 from gatree.search.criterion import class_masses
-from gatree.search.engine import Engine, Task, new_jobs, new_trees
+from gatree.search.engine import Engine, Task, free_slots, new_jobs, new_trees
 from gatree.search.islands import evolve_islands
-from gatree.search.loop import Monitor, evolve
+from gatree.search.loop import Monitor, best_and_mean
 from gatree.search.selection import tournament
 from gatree.search.strategy import Found, Strategy
 
@@ -77,7 +77,7 @@ class Memetic(Strategy):
         found = partial(Lineages, size=size, budget=budget)
         population, history = evolve_islands(sample, found, self.n_islands, seed, monitor)
         population.finish_on(engine)
-        history = np.vstack([history, evolve(population, monitor, until=0)])
+        history = np.vstack([history, best_and_mean(population)])
         return Found(population.trees, population.members, history, population.factors)
 
 
@@ -117,10 +117,8 @@ class Lineages:
         work = min(max(LEAST_GENERATION_WORK, self.budget / N_GENERATIONS), MOST_GENERATION_WORK)
         # In a shallow tree, the root is most of what is left to find.
         exploring = work * (0.6 if self.engine.height <= 3 else 0.2)
-        is_free = np.ones(len(self.trees), np.bool_)
-        is_free[self.members] = False
         jobs = self._jobs(
-            np.flatnonzero(is_free)[: n + n_explorers],
+            free_slots(self.trees, n + n_explorers, self.members),
             task=np.repeat([Task.CLIMB, Task.EXPLORE], [n, n_explorers]),
             quota=np.repeat([(work - exploring) / n, exploring / n_explorers], [n, n_explorers]),
             parent=np.append(self.members, self.members[tournament(n, n_explorers, self.rng)]),
@@ -166,7 +164,7 @@ class Lineages:
         while True:
             smaller, self.engine = self.engine, engine.sample(8 * self.engine.data.n_rows)
             best, fitness = self.members[:FINAL_SIZE], self.fitness[:FINAL_SIZE]
-            slots = np.setdiff1d(np.arange(len(self.trees)), best)[: len(best)]
+            slots = free_slots(self.trees, len(best), best)
             if self.factors is not None:
                 scale = self.engine.criterion.factor / smaller.criterion.factor.clip(1e-300)
                 self.factors[slots] = self.factors[best] * scale
