@@ -13,7 +13,7 @@ from oracles import tree_bytes
 from sklearn.model_selection import GridSearchCV
 
 from gatree import GATreeClassifier, GATreeRegressor, runtime
-from gatree.search import EvolutionaryProgramming, Genetic, Memetic
+from gatree.search import EvolutionaryProgramming, Genetic, Memetic, memetic
 
 #: With an effort of 10**5, each of these would run for hours.
 SEARCHES = [Memetic(), Genetic(patience=10**9, n_runs=1), EvolutionaryProgramming()]
@@ -127,3 +127,21 @@ def test_an_instruction_set_that_the_processor_lacks_is_refused():
 def test_genetic_with_ten_million_runs_ends_at_its_time_limit():
     model = GATreeClassifier(2, search=Genetic(), effort=1e5, time_limit=0.3, random_state=0)
     assert model.fit([[0], [1], [2], [3]], [0, 0, 1, 1]).predict([[0], [3]]).tolist() == [0, 1]
+
+
+def test_a_search_that_is_short_of_time_plans_for_all_of_it(monkeypatch):
+    """Little loss lowers the budget too, but not below what the time would pay for."""
+    plans = []
+    vary = memetic.Lineages.vary
+
+    def spy(self, jobs):
+        before = self.budget
+        offspring = vary(self, jobs)
+        plans.append((before, self.budget))
+        return offspring
+
+    monkeypatch.setattr(memetic.Lineages, "vary", spy)
+    rows = np.random.default_rng(0).normal(size=(300, 3))
+    GATreeClassifier(5, effort=1e5, time_limit=0.3, random_state=0).fit(rows, rows[:, 0] > 0)
+    (unlimited, fitted_to_time), (then, _) = plans[:2]
+    assert then == fitted_to_time < unlimited / 4

@@ -95,7 +95,8 @@ class Lineages:
         shares = np.where(slots, 0.4, 1.0)
         quota = int(budget / 4 / size) + 1
         self.replace(self.vary(self._jobs(slots, task=tasks, share=shares, quota=quota)))
-        self.budget *= share_worth_spending(engine, self.fitness[0])
+        # A time limit may have cut the budget already, and the two cuts must not multiply.
+        self.budget = min(self.budget, budget * share_worth_spending(engine, self.fitness[0]))
 
     @property
     def progress(self) -> float:
